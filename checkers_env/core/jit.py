@@ -1,0 +1,55 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python or other kernels call. It releases the GIL.
+
+    A kernel cannot allocate: its caller passes the arrays. In return arrays carry no reference
+    counts, whose atomic updates would cost more than the rules do.
+
+    A recursive kernel must call itself with exactly the types it was called with, so with no
+    literal numbers or booleans. Otherwise Numba compiles a twin that its cache cannot restore.
+    """
+    return _compile(function, nogil=True)
+
+
+def inline(function: F) -> F:
+    """Compile a small function into each kernel that calls it. Python calls it uncompiled."""
+    return cast(F, numba.extending.register_jitable(**_INLINE)(function))
+
+
+def arithmetic(function: F) -> F:
+    """A kernel whose floating-point sums may be reordered, so that they vectorise."""
+    return _compile(function, nogil=True, fastmath={"reassoc", "contract", "nsz", "nnan"})
+
+
+_COMMON = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINE = {**_COMMON, "forceinline": True}
+
+
+def _compile(function: F, **options: Any) -> F:
+    # Numba's cache watches only the function's own file, and would keep stale copies of what it
+    # calls. The cache file is named after the function, so the name carries the other sources.
+    folder = Path(function.__code__.co_filename).parent
+    function.__qualname__ += f"_{_digest(Path(__file__).parent)}{_digest(folder)}"
+    compiled = numba.njit(**_COMMON, **options)(function)
+    with suppress(RuntimeError):  # no writable folder at all: compile in every process
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:8]

@@ -1,0 +1,161 @@
+"""`Checkers-v0`: one board."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from checkers_env.board import Board
+from checkers_env.checks import action_number
+from checkers_env.core.encoding import OBSERVATION_SHAPE, Planes
+from checkers_env.core.episodes import Verdict, step_first
+from checkers_env.core.game import FORFEIT
+from checkers_env.core.rules import ACTIONS
+from checkers_env.envs import common
+from checkers_env.envs.lineup import Opponents
+from checkers_env.envs.starts import Opening
+from checkers_env.envs.tables import Tables
+from checkers_env.terms import Rules
+
+Step = tuple[Planes, float, bool, bool, dict[str, Any]]
+
+
+class CheckersEnv(gymnasium.Env[Planes, Any]):
+    """American checkers, against an opponent or in self-play.
+
+    ## Actions
+
+    `Discrete(128)`: `32 * direction + square - 1` in the mover's frame. An action is one hop, so in
+    a multi-jump the same player acts again. `info["action_mask"]` marks the legal ones.
+
+    ## Observations
+
+    `Box(0, 1, (7, 8, 8))`: own men, own kings, enemy men, enemy kings, the piece that must go on
+    jumping, and progress towards the two draw rules. With an opponent it is always the agent's
+    view; in self-play it is that of the player to move, `info["player"]`.
+
+    ## Rewards
+
+    +1 for a win, -1 for a loss, otherwise 0. The reward belongs to `info["actor"]`.
+
+    ## Episode end
+
+    A win, a forfeit and a draw by rule all terminate. Only `max_episode_steps` truncates.
+
+    Args:
+        opponent: `"random"`, `"greedy"`, `"alphabeta:N"`, a policy, a player, a list of these to
+            draw from for each game, or `None` for self-play.
+        color: The agent's side: `"random"`, `"alternate"`, `"black"` or `"white"`.
+        opening: `None`, `"two-move"`, `"three-move"`, or a list of FENs or Boards to draw from.
+        on_illegal: `"forfeit"` the game, `"raise"` an error, or play a `"random"` legal hop.
+        rules: The capture and draw rules; official by default.
+        render_mode: `None`, `"ansi"`, `"rgb_array"` or `"human"`.
+    """
+
+    metadata = common.RENDER_METADATA
+
+    def __init__(
+        self,
+        *,
+        opponent: Opponents = "random",
+        color: str = "random",
+        opening: Opening = None,
+        on_illegal: str = "forfeit",
+        rules: Rules | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.observation_space = common.observation_space()
+        self.action_space = common.action_space()
+        self._tables = Tables(
+            1, opponent=opponent, color=color, opening=opening, on_illegal=on_illegal, rules=rules
+        )
+        self._playing = False
+
+    @property
+    def board(self) -> Board:
+        """A copy of the game as it stands. Playing on it does not change the environment."""
+        return self._tables.board(0)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """`[128]`: the same as `info["action_mask"]`, as booleans."""
+        mask: NDArray[np.bool_] = self._tables.masks()[0]
+        return mask
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Change the `opponent` option from the next game on."""
+        self._tables.set_opponent(opponent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Planes, dict[str, Any]]:
+        """Start a game. `options={"fen": ...}` starts from a FEN or Board, with the agent to move."""
+        tables = self._tables
+        seeds = common.row_seeds(seed, 1)
+        if not seeds and not tables.started:
+            seeds = {0: int(self.np_random.integers(2**63))}
+        tables.reset(tables.rows, seeds, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._playing = True
+        obs, _, _, _, info = self._conclude(*self._observe())
+        return obs, info
+
+    def step(self, action: Any) -> Step:
+        """Play one hop and, once the turn has passed, the opponent's whole reply."""
+        if type(action) not in _PLAIN_INTEGERS or not 0 <= action < ACTIONS:
+            action = action_number(action)
+        if not self._playing:
+            state = "the game is over" if self._tables.started else "there is no game yet"
+            raise ResetNeeded(f"{state}: call reset() before step()")
+        tables = self._tables
+        if tables.on_illegal == "raise":
+            tables.require_legal(tables.rows, np.array([action], np.int64), "the agent")
+        if tables.history_may_fill:
+            tables.make_room()
+        if not tables.lineup.guests:
+            return self._conclude(*self._act(action))
+        with tables.all_or_nothing():
+            self._act(action)
+            tables.ask_guests(tables.rows)
+        return self._conclude(*self._observe())
+
+    def render(self) -> Any:
+        return common.render(self.board, self.render_mode)
+
+    def _act(self, action: int) -> tuple[Planes, NDArray[np.int8], Verdict]:
+        tables = self._tables
+        obs, mask = np.empty(OBSERVATION_SHAPE, _FLOAT32), np.empty(ACTIONS, _INT8)
+        verdict = step_first(
+            tables.games, tables.history, tables.seats, tables.settings, action, obs, mask
+        )
+        return obs, mask, verdict
+
+    def _observe(self) -> tuple[Planes, NDArray[np.int8], Any]:
+        obs, mask, *flags, facts = self._tables.report(
+            self._tables.rows, self._tables.new_outputs()
+        )
+        return obs[0], mask[0], (*(flag.item() for flag in flags), *facts[:, 0].tolist())
+
+    def _conclude(self, obs: Planes, mask: NDArray[np.int8], verdict: Verdict) -> Step:
+        reward, terminated, truncated, player, actor, winner, termination = verdict
+        if terminated:
+            self._playing = False
+            if termination == FORFEIT:
+                self._tables.warn_of_forfeit()
+        if self.render_mode == "human":
+            self.render()
+        # Plain ints: Gymnasium's vector code would put enums into arrays of objects.
+        info = {
+            "action_mask": mask,
+            "player": player,
+            "actor": actor,
+            "winner": winner,
+            "termination": termination,
+        }
+        return obs, reward, terminated, truncated, info
+
+
+_PLAIN_INTEGERS = (int, np.int64)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)

@@ -1,0 +1,82 @@
+"""The tables' whole state as one integer array, with a row per board: game, seat, history."""
+
+from typing import Any
+
+import numpy as np
+
+from checkers_env.core.episodes import SEAT, SELF_PLAY
+from checkers_env.core.game import FORFEIT, GAME, NOBODY, Records, Words, judge_all, with_capacity
+from checkers_env.core.rules import ALL_SQUARES, CROWNING_ROW, HOME_ROW
+from checkers_env.envs.tables import Tables
+
+_SEAT_AT = GAME.itemsize // 8
+_HISTORY_AT = _SEAT_AT + SEAT.itemsize // 8
+
+
+def read_state(tables: Tables) -> Words:
+    parts = [part.view(np.int64).reshape(len(part), -1) for part in (tables.games, tables.seats)]
+    # What lies past a game's quiet plies is left over from earlier, and must not tell states apart.
+    in_use = np.arange(tables.history.shape[1]) < tables.games["quiet"][:, None]
+    return np.hstack([*parts, tables.history * in_use])
+
+
+def games_in(state: Words) -> tuple[Records, Words]:
+    """Copies of the games and histories in rows of a state."""
+    games = state[:, :_SEAT_AT].copy(order="C").view(GAME)[:, 0]
+    return games, state[:, _HISTORY_AT:].copy(order="C")
+
+
+def write_state(tables: Tables, state: Any) -> None:
+    state, count = np.asarray(state), len(tables.rows)
+    fits = state.ndim == 2 and len(state) == count and state.shape[1] > _HISTORY_AT
+    if state.dtype != np.int64 or not fits:
+        raise ValueError(
+            f"the state must be {count} rows from get_state(), as int64, "
+            f"not {state.dtype} of shape {state.shape}"
+        )
+    games, history = games_in(state)
+    seats = state[:, _SEAT_AT:_HISTORY_AT].copy(order="C").view(SEAT)[:, 0]
+    _require(_is_sound(games, seats, history.shape[1]))
+
+    forfeited = games["termination"] == FORFEIT
+    judge_all(games, history, tables.settings[0])  # the rows may come from under other rules
+    _require((games["jumper"] == 0) | (games["forward"] | games["backward"] != 0))
+    games["termination"][forfeited] = FORFEIT
+
+    # A row from another environment meets this one's opponent, with the agent to move.
+    lineup = tables.lineup
+    known = [*lineup.numbers, *lineup.guests]
+    if tables.started:
+        known += np.unique(tables.seats["opponent"]).tolist()
+    seats["opponent"][~np.isin(seats["opponent"], known)] = lineup.numbers[0]
+    to_move = (games["termination"] == 0) & (seats["opponent"] != SELF_PLAY)
+    seats["agent"][to_move] = games["turn"][to_move]
+
+    tables.games, tables.seats = games, seats
+    tables.history = with_capacity(history, tables.history.shape[1])
+    tables.started = True
+
+
+def _is_sound(games: Records, seats: Records, capacity: int) -> Any:
+    own, enemy, kings, jumper = (games[name] for name in ("own", "enemy", "kings", "jumper"))
+    return (
+        ((own | enemy) & ~ALL_SQUARES == 0)
+        & (own | enemy != 0)
+        & (own & enemy == 0)
+        & (kings & ~(own | enemy) == 0)
+        & ((own & CROWNING_ROW | enemy & HOME_ROW) & ~kings == 0)
+        & (jumper & ~own == 0)
+        & (jumper & (jumper - 1) == 0)
+        & (games["quiet"] >= 0)
+        & (games["quiet"] <= capacity)
+        & ((games["turn"] | seats["agent"] | seats["alternate"]) & ~1 == 0)
+        & (seats["actor"] >= NOBODY)
+        & (seats["actor"] <= 1)
+        & (seats["steps"] >= 0)
+    )
+
+
+def _require(sound: Any) -> None:
+    if not sound.all():
+        row = np.flatnonzero(~sound)[0]
+        raise ValueError(f"row {row} of the state is no game: pass rows of get_state() unchanged")

@@ -1,0 +1,253 @@
+"""`Checkers-v0` for many boards, stepped by one call of compiled code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from checkers_env.board import Board
+from checkers_env.checks import action_array, brief, one_of, whole_number
+from checkers_env.core.encoding import Planes
+from checkers_env.core.episodes import FACTS, Outputs, step_rows
+from checkers_env.core.game import Words
+from checkers_env.envs import common
+from checkers_env.envs.lineup import Opponents
+from checkers_env.envs.starts import Opening
+from checkers_env.envs.state import read_state, write_state
+from checkers_env.envs.tables import Tables
+from checkers_env.envs.threads import Crew
+from checkers_env.terms import Rules
+
+MAX_ENVS = 65_536
+MAX_THREADS = 256
+
+Info = dict[str, Any]
+
+
+class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
+    """Many boards of `CheckersEnv`, whose options it shares. Seeded alike, they play alike.
+
+    Args:
+        num_envs: The number of boards, at most 65,536.
+        max_episode_steps: Truncates an episode after this many of the agent's actions.
+        autoreset_mode: An `AutoresetMode`, or `"next-step"`, `"same-step"` or `"disabled"`.
+        copy: If false, each call overwrites the arrays that the call before returned.
+        num_threads: Splits the boards among this many threads. Results do not depend on it.
+    """
+
+    metadata = {**common.RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        opponent: Opponents = "random",
+        color: str = "random",
+        opening: Opening = None,
+        on_illegal: str = "forfeit",
+        rules: Rules | None = None,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
+        num_threads: int = 1,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self.render_mode = common.checked_render_mode(render_mode)
+        self._crew = Crew(whole_number("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
+        self._tables = Tables(
+            self.num_envs,
+            opponent=opponent,
+            color=color,
+            opening=opening,
+            on_illegal=on_illegal,
+            rules=rules,
+            max_steps=max_episode_steps,
+        )
+        self._reused = None if one_of("copy", copy, (True, False)) else self._tables.new_outputs()
+        self._everywhere = np.ones((1 + len(FACTS), self.num_envs), np.bool_)
+
+        self.single_observation_space = common.observation_space()
+        self.single_action_space = common.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def board(self, index: int) -> Board:
+        """A copy of one game as it stands."""
+        return self._tables.board(whole_number("index", index, 0, self.num_envs - 1))
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """`[N, 128]`: the same as `info["action_mask"]`, as booleans."""
+        masks: NDArray[np.bool_] = self._tables.masks()
+        return masks
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Change the `opponent` option from each board's next game on."""
+        self._tables.set_opponent(opponent)
+
+    def get_state(self) -> Words:
+        """`[N, width]`: a row per board. Rows can be reordered and repeated, but are opaque."""
+        self._require_reset("get_state()")
+        return read_state(self._tables)
+
+    def set_state(self, state: Words) -> tuple[Planes, Info]:
+        """Put a row from `get_state` on each board. Returns observations and info, as `reset` does."""
+        write_state(self._tables, state)
+        return self._observe()
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Planes, Info]:
+        """Start new games, and return the observations and info of all boards.
+
+        `options` may hold `"reset_mask"`, booleans `[N]` that pick the boards to reset, and
+        `"fen"`, one FEN or Board for them all or a list of N.
+        """
+        tables = self._tables
+        rows = self._rows_to_reset((options or {}).get("reset_mask"))
+        seeds = common.row_seeds(seed, self.num_envs)
+        if not tables.started and len(seeds) < self.num_envs:
+            seeds = dict(enumerate(self.np_random.integers(2**63, size=len(rows)).tolist())) | seeds
+        tables.reset(rows, {row: seeds[row] for row in rows.tolist() if row in seeds}, options)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        return self._observe()
+
+    def step(self, actions: Any) -> tuple[Planes, Any, Any, Any, Info]:
+        """Play one hop on every board and, where the turn has passed, the opponent's reply."""
+        tables = self._tables
+        actions = action_array(actions, self.num_envs)
+        self._require_playable(actions)
+        tables.make_room()
+        out = self._reused or tables.new_outputs()
+        if tables.lineup.guests:
+            with tables.all_or_nothing():
+                forfeits, info = self._play(actions, out)
+        else:
+            forfeits, info = self._play(actions, out)
+        if forfeits:
+            tables.warn_of_forfeit()
+        if self.render_mode == "human":
+            self.render()
+        return out[0], out[2], out[3], out[4], info
+
+    def render(self) -> tuple[Any, ...] | None:
+        """One text or frame per board. `"human"` prints the first board only."""
+        if self.render_mode in (None, "human"):
+            common.render(self.board(0), self.render_mode)
+            return None
+        return tuple(common.render(self.board(i), self.render_mode) for i in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "_crew"):  # Gymnasium also closes an environment that failed to build
+            self._crew.close()
+
+    def _play(self, actions: Words, out: Outputs) -> tuple[int, Info]:
+        tables = self._tables
+        state = tables.games, tables.history, tables.seats
+        forfeits = self._crew.total(step_rows, *state, tables.settings, tables.deck, actions, out)
+        if tables.lineup.guests:
+            tables.ask_guests(tables.rows)
+            tables.report(tables.rows, out)
+        info = self._info(out)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            info |= self._restart_finished(out)
+        return forfeits, info
+
+    def _restart_finished(self, out: Outputs) -> Info:
+        """Show new games in place of finished ones, and return the entries about the old ones."""
+        obs, mask, reward, terminated, truncated, facts = out
+        finished = terminated | truncated
+        rows = np.flatnonzero(finished)
+        if not len(rows):
+            return {}
+        final_obs = np.full(self.num_envs, None, object)
+        for row, planes in zip(rows.tolist(), obs[rows], strict=True):
+            final_obs[row] = planes
+        final_mask = np.zeros_like(mask)
+        final_mask[rows] = mask[rows]
+        final_info = _labelled(final_mask, facts * finished, self._everywhere & finished)
+
+        self._tables.begin(rows, self._tables.deck)
+        unwanted = np.empty_like(reward), np.empty_like(terminated), np.empty_like(truncated)
+        self._tables.report(rows, (obs, mask, *unwanted, facts))
+        return {
+            "final_obs": final_obs,
+            "_final_obs": finished,
+            "final_info": final_info,
+            "_final_info": finished.copy(),
+        }
+
+    def _observe(self) -> tuple[Planes, Info]:
+        out = self._tables.report(self._tables.rows, self._reused or self._tables.new_outputs())
+        if self.render_mode == "human":
+            self.render()
+        return out[0], self._info(out)
+
+    def _info(self, out: Outputs) -> Info:
+        return _labelled(out[1], out[5], self._everywhere.copy())
+
+    def _require_reset(self, call: str) -> None:
+        if not self._tables.started:
+            raise ResetNeeded(f"there are no games yet: call reset() before {call}")
+
+    def _require_playable(self, actions: Words) -> None:
+        tables = self._tables
+        self._require_reset("step()")
+        if self.autoreset_mode is AutoresetMode.DISABLED and (finished := tables.finished()).any():
+            raise ResetNeeded(
+                f"the game on board {finished.argmax()} is over and autoreset is disabled: call "
+                "reset(options={'reset_mask': terminated | truncated}) before step()"
+            )
+        if tables.on_illegal == "raise":
+            rows = np.flatnonzero(~tables.finished())
+            tables.require_legal(rows, actions[rows], "the agent")
+
+    def _rows_to_reset(self, reset_mask: Any) -> Words:
+        if reset_mask is None:
+            return self._tables.rows
+        chosen = np.asarray(reset_mask)
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise ValueError(
+                f"options['reset_mask'] must be booleans of shape ({self.num_envs},), "
+                f"not {chosen.dtype} of shape {chosen.shape}"
+            )
+        if not chosen.all():
+            self._require_reset("a partial reset")
+        return np.flatnonzero(chosen)
+
+
+def _labelled(mask: Any, facts: Words, present: Any) -> Info:
+    """Info as Gymnasium batches it: beside each key, `_key` says which boards have a value."""
+    return {
+        "action_mask": mask,
+        "player": facts[0],
+        "actor": facts[1],
+        "winner": facts[2],
+        "termination": facts[3],
+        "_action_mask": present[0],
+        "_player": present[1],
+        "_actor": present[2],
+        "_winner": present[3],
+        "_termination": present[4],
+    }
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    name = mode.value if isinstance(mode, AutoresetMode) else str(mode)
+    for known in AutoresetMode:
+        if name.replace("-", "").replace("_", "").lower() == known.value.lower():
+            return known
+    raise ValueError(
+        "autoreset_mode must be an AutoresetMode, 'next-step', 'same-step' or 'disabled', "
+        f"not {brief(mode)}"
+    )

@@ -1,0 +1,96 @@
+"""The ballot decks: openings drawn by lot, so that strong players do not repeat one safe draw."""
+
+from functools import cache
+
+from checkers_env.board import Board
+from checkers_env.checks import one_of
+from checkers_env.terms import Rules
+
+__all__ = ["ballot_boards", "ballots"]
+
+DECKS = ("two-move", "three-move")
+
+# Of the 49 ways to begin, these are held to lose and are not played.
+_LOST = ("9-14 21-17", "9-14 23-18", "10-14 21-17", "10-14 23-18", "11-16 23-19", "12-16 23-19")
+
+# The American Checker Federation's 156 played openings, in the deck's order: the first two moves,
+# and each third move.
+_THIRD_MOVES = {
+    "9-13 21-17": "5-9 6-9",
+    "9-13 22-17": "13x22",
+    "9-13 22-18": "6-9 10-14 10-15 11-15 11-16 12-16",
+    "9-13 23-18": "5-9 6-9 10-15 11-15 11-16 12-16",
+    "9-13 23-19": "5-9 6-9 10-14 10-15 11-16",
+    "9-13 24-19": "5-9 6-9 10-14 11-15 11-16",
+    "9-13 24-20": "5-9 6-9 10-14 10-15 11-15 11-16",
+    "9-14 22-17": "5-9 6-9 11-15 11-16",
+    "9-14 22-18": "5-9 10-15 11-15 11-16",
+    "9-14 23-18": "14x23",
+    "9-14 23-19": "5-9 11-16 14-18",
+    "9-14 24-19": "5-9 11-15 11-16",
+    "9-14 24-20": "5-9 10-15 11-15 11-16",
+    "10-14 22-17": "7-10 9-13 11-15 11-16 14-18",
+    "10-14 22-18": "6-10 7-10 11-15 11-16 12-16",
+    "10-14 23-18": "14x23",
+    "10-14 23-19": "6-10 7-10 11-15 11-16 14-18",
+    "10-14 24-19": "6-10 7-10 11-16 14-18",
+    "10-14 24-20": "6-10 7-10 11-15 11-16 14-18",
+    "10-15 21-17": "6-10 7-10 9-13 11-16 15-18",
+    "10-15 22-17": "6-10 7-10 9-13 11-16 15-19",
+    "10-15 22-18": "15x22",
+    "10-15 23-18": "6-10 7-10 9-14 11-16 12-16",
+    "10-15 23-19": "6-10 7-10 11-16",
+    "10-15 24-19": "15x24",
+    "10-15 24-20": "6-10 7-10 15-19",
+    "11-15 21-17": "8-11 9-13 9-14 15-19",
+    "11-15 22-17": "8-11 9-13 15-18 15-19",
+    "11-15 22-18": "15x22",
+    "11-15 23-18": "8-11 9-14 10-14 12-16 15-19",
+    "11-15 23-19": "8-11 9-13 9-14",
+    "11-15 24-19": "15x24",
+    "11-15 24-20": "8-11 12-16 15-18",
+    "11-16 21-17": "7-11 8-11 9-13 9-14 16-20",
+    "11-16 22-17": "7-11 8-11 9-13 16-20",
+    "11-16 22-18": "7-11 8-11 16-19 16-20",
+    "11-16 23-18": "7-11 8-11 9-14 10-14 16-20",
+    "11-16 23-19": "16x23",
+    "11-16 24-19": "7-11 8-11 16-20",
+    "11-16 24-20": "7-11 16-19",
+    "12-16 21-17": "9-13 9-14 16-19 16-20",
+    "12-16 22-17": "16-19 16-20",
+    "12-16 22-18": "16-19 16-20",
+    "12-16 23-18": "16-19 16-20",
+    "12-16 24-19": "16-20",
+    "12-16 24-20": "8-12 10-15",
+}
+
+
+def ballots(deck: str) -> list[tuple[str, ...]]:
+    """The moves of each played opening: 43 for `"two-move"` and 156 for `"three-move"`."""
+    if one_of("the deck", deck, DECKS) == "two-move":
+        return list(_two_move_ballots())
+    return [
+        (*start.split(), third)
+        for start, thirds in _THIRD_MOVES.items()
+        for third in thirds.split()
+    ]
+
+
+def ballot_boards(deck: str, *, rules: Rules = Rules()) -> list[Board]:  # noqa: B008
+    """A fresh board after each of `ballots(deck)`."""
+    boards = []
+    for moves in ballots(deck):
+        boards.append(Board(rules=rules))
+        for move in moves:
+            boards[-1].push(move)
+    return boards
+
+
+@cache
+def _two_move_ballots() -> tuple[tuple[str, ...], ...]:
+    board, pairs = Board(), []
+    for first in board.legal_moves:
+        board.push(first)
+        pairs += [(str(first), str(second)) for second in board.legal_moves]
+        board.pop()
+    return tuple(pair for pair in pairs if " ".join(pair) not in _LOST)

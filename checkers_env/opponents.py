@@ -1,0 +1,128 @@
+"""Who can play: built-in opponents, policies and players."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Protocol, TypeGuard, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers_env.board import Board, arrays_of, packed_moves
+from checkers_env.checks import action_array, brief, whole_number
+from checkers_env.core import baselines
+from checkers_env.core.chance import DICE
+from checkers_env.errors import IllegalMoveError
+from checkers_env.packing import unpack_move
+from checkers_env.terms import Move
+
+__all__ = ["Baseline", "Opponent", "Player", "Policy", "as_player"]
+
+Policy = Callable[[NDArray[np.float32], NDArray[Any]], Any]
+"""`(obs[B, 7, 8, 8], mask[B, 128]) -> actions[B]`, called once per hop."""
+
+
+@runtime_checkable
+class Player(Protocol):
+    """Anything that picks a whole move."""
+
+    def choose(self, board: Board) -> Move: ...
+
+
+Opponent = str | Policy | Player
+
+_NAMES = f"'random', 'greedy' or 'alphabeta:N' with N from 1 to {baselines.MAX_DEPTH}"
+
+
+class Baseline:
+    """A built-in opponent as a player.
+
+    Args:
+        name: `"random"` plays any legal move. `"greedy"` takes the most pieces. `"alphabeta:N"`
+            searches N plies and then forced captures until the position is quiet; it counts a man
+            as 100 and a king as 130, prefers faster wins, and ignores the draw rules.
+        seed: Breaks ties.
+    """
+
+    def __init__(self, name: str, *, seed: int | None = None) -> None:
+        self._level = level_of(name)
+        self.name = name
+        self._dice = np.random.SeedSequence(seed).generate_state(1, np.uint64).view(DICE)
+
+    def choose(self, board: Board) -> Move:
+        require_a_move(board)
+        forced_capture = int(board.rules.forced_capture)
+        games, _ = arrays_of(board)
+        move = baselines.choose_for_first(games, forced_capture, self._level, self._dice)
+        return unpack_move(move, board.turn)
+
+    def move_values(self, board: Board) -> dict[Move, int]:
+        """What each legal move is worth to this opponent, which plays one of the best."""
+        if self._level == baselines.RANDOM:
+            return dict.fromkeys(board.legal_moves, 0)
+        forced_capture = int(board.rules.forced_capture)
+        games, _ = arrays_of(board)
+        return {
+            unpack_move(move, board.turn): baselines.value_for_first(
+                games, move, forced_capture, self._level
+            )
+            for move in packed_moves(board)
+        }
+
+    def __repr__(self) -> str:
+        return f"Baseline({self.name!r})"
+
+
+class _PolicyPlayer:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def choose(self, board: Board) -> Move:
+        require_a_move(board)
+        trial, path = board.copy(), list[int]()
+        while trial.turn == board.turn:
+            action = ask(self.policy, trial.observation()[None], trial.action_mask()[None])[0]
+            before = trial.copy()
+            trial.step(action)
+            path[-1:] = before.hop(action)
+        return board.parse_move(Move(tuple(path)))
+
+
+def as_player(opponent: Opponent, *, seed: int | None = None) -> Player:
+    """A player for a built-in opponent's name, a policy or a player."""
+    if isinstance(opponent, str):
+        return Baseline(opponent, seed=seed)
+    if is_policy(opponent):
+        return _PolicyPlayer(opponent)
+    if isinstance(opponent, Player) and not isinstance(opponent, type):
+        return opponent
+    raise ValueError(
+        f"an opponent is {_NAMES}, a policy (a callable) or a player (an object with a `choose` "
+        f"method), not {brief(opponent)}"
+    )
+
+
+def is_policy(opponent: object) -> TypeGuard[Policy]:
+    """Whether to ask it for a batch of hops. Something that is both counts as a player."""
+    return callable(opponent) and not isinstance(opponent, Player | type)
+
+
+def ask(policy: Policy, obs: NDArray[np.float32], mask: NDArray[Any]) -> NDArray[np.int64]:
+    """A policy's actions, checked for shape and range but not for legality."""
+    return action_array(policy(obs, mask), len(obs), "a policy's actions")
+
+
+def level_of(name: str) -> int:
+    """The core's number for a built-in opponent."""
+    plain = name.strip().lower() if isinstance(name, str) else ""
+    if plain in ("random", "greedy"):
+        return baselines.RANDOM if plain == "random" else baselines.GREEDY
+    if match := re.fullmatch(r"alphabeta: ?(-?[0-9]{1,18})", plain):
+        return whole_number("the depth of alphabeta:N", int(match[1]), 1, baselines.MAX_DEPTH)
+    raise ValueError(f"unknown opponent {brief(name)}: choose {_NAMES}")
+
+
+def require_a_move(board: Board) -> None:
+    if not isinstance(board, Board):
+        raise ValueError(f"a player chooses on a Board, not on {brief(board)}")
+    if not board.action_mask().any():
+        raise IllegalMoveError(f"there is no move to choose: the game is over in {board!r}")

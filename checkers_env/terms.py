@@ -1,0 +1,85 @@
+"""The game's vocabulary, as small immutable values."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from checkers_env.checks import one_of, whole_number
+
+MAX_RULE_COUNT = 1_000_000
+
+
+class Color(IntEnum):
+    """A side. Black starts on squares 1-12 and moves first."""
+
+    BLACK = 0
+    WHITE = 1
+
+    @property
+    def other(self) -> "Color":
+        return Color(1 - self)
+
+
+class Termination(IntEnum):
+    """Why a game ended. The last three happen only in matches."""
+
+    NO_MOVES = 1
+    REPETITION = 2
+    QUIET_MOVES = 3
+    FORFEIT = 4
+    RESIGNATION = 5
+    AGREEMENT = 6
+    TIME = 7
+
+
+class Outcome(NamedTuple):
+    """How a game ended. `winner` is `None` for a draw."""
+
+    winner: Color | None
+    termination: Termination
+
+
+class Piece(NamedTuple):
+    color: Color
+    king: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A whole move in standard square numbers.
+
+    Attributes:
+        path: Every square that the piece stands on, from first to last.
+        captures: The squares of the pieces it jumps, in order.
+    """
+
+    path: tuple[int, ...]
+    captures: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return ("x" if self.captures else "-").join(map(str, self.path))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """The rules that differ between official and casual play. The defaults are official.
+
+    Attributes:
+        forced_capture: A player who can capture must. Under either setting a started sequence of
+            jumps is finished.
+        repetitions: The game is drawn when a position stands for this many times with the same
+            player to move. At least 2, or `None` for no such rule.
+        quiet_plies: The game is drawn after this many plies in a row with no capture and no man
+            moved. At least 1, or `None` for no such rule.
+    """
+
+    forced_capture: bool = True
+    repetitions: int | None = 3
+    quiet_plies: int | None = 80
+
+    def __post_init__(self) -> None:
+        one_of("forced_capture", self.forced_capture, (True, False))
+        if self.repetitions is not None:
+            whole_number("repetitions", self.repetitions, 2, MAX_RULE_COUNT)
+        if self.quiet_plies is not None:
+            whole_number("quiet_plies", self.quiet_plies, 1, MAX_RULE_COUNT)
