@@ -1,0 +1,165 @@
+"""Games to standard PDN 3.0."""
+
+import errno
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+from checkers_env.board import Board, moves_along
+from checkers_env.checks import brief
+from checkers_env.pdn import escaping, limits, tags
+from checkers_env.pdn.game import Game, Variation
+from checkers_env.terms import Color, Move
+
+_WIDTH = 80
+_MARKS = re.compile(r"([!?]+|\([!?]+\)|\$[0-9]+)( \$[0-9]+)*")
+
+
+def write(games: Game | Iterable[Game], target: str | os.PathLike[str] | TextIO) -> None:
+    """Write games as PDN 3.0 to a path, in UTF-8, or to an open text file.
+
+    A path is replaced in one step once every game is written. So an error leaves it as it was, and
+    `games` may be read lazily from the same path.
+
+    Raises:
+        ValueError: A game has an illegal move, a bad tag, or a note with no place.
+    """
+    if isinstance(games, str | bytes | os.PathLike) or not isinstance(games, Game | Iterable):
+        raise ValueError(f"write takes the games and then the file, not {brief(games)} first")
+    texts = _texts([games] if isinstance(games, Game) else games)
+    if isinstance(target, str | os.PathLike):
+        _replace(Path(target).expanduser(), texts)
+    elif hasattr(target, "write"):
+        for text in texts:
+            target.write(text)
+    else:
+        raise ValueError(f"games are written to a path or an open text file, not {brief(target)}")
+
+
+def _replace(path: Path, texts: Iterator[str]) -> None:
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("w", encoding="utf-8", newline="\n") as stream:
+            stream.writelines(texts)
+        return
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    real = Path(os.path.realpath(path))
+    draft = real.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        file = draft.open("x", encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        with file:
+            if real.exists():
+                shutil.copymode(real, draft)
+            file.writelines(texts)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(real)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _texts(games: Iterable[Game]) -> Iterator[str]:
+    for number, game in enumerate(games, 1):
+        try:
+            yield _text(game)
+        except ValueError as error:
+            raise ValueError(f"cannot write game {number}: {error}") from None
+
+
+def _text(game: Game) -> str:
+    if not isinstance(game, Game):
+        raise ValueError(f"{brief(game)} is not a pdn.Game")
+    header = tags.standard(game.tags)
+    if len(header) < len(game.tags):
+        raise ValueError(f"two tags differ only in case among {brief(list(game.tags))}")
+    if not header and not game.moves:
+        header = {"Result": "*"}  # a lone terminator is not a game
+    if _count_plies(game) > limits.MAX_PLIES:
+        raise ValueError(f"it has more than {limits.MAX_PLIES:,} plies")
+    board = tags.starting_board(header)
+    lines = [f"[{name} {escaping.quote(value)}]" for name, value in header.items()]
+    lines += [""] * bool(header) + _wrap([*_words(game, board, int(board.turn)), "*"])
+    text = "\n".join(lines) + "\n\n"
+    if len(text) > limits.MAX_GAME_LENGTH:
+        raise ValueError(f"it is longer than {limits.MAX_GAME_LENGTH:,} characters")
+    return text
+
+
+def _count_plies(line: Variation, depth: int = 0) -> int:
+    if depth > limits.MAX_NESTING:
+        raise ValueError(f"its variations nest more than {limits.MAX_NESTING} deep")
+    branches = [branch for group in line.variations.values() for branch in group]
+    if not all(isinstance(branch, Variation) and branch.moves for branch in branches):
+        raise ValueError("each variation must be a pdn.Variation with at least one move")
+    return len(line.moves) + sum(_count_plies(branch, depth + 1) for branch in branches)
+
+
+def _words(line: Variation, board: Board, ply: int) -> list[str]:
+    """The line's text, in pieces that stay whole. `ply` is 0 for Black's first move."""
+    for kind, first in (("comments", 0), ("marks", 1), ("variations", 1)):
+        notes = getattr(line, kind)
+        if not isinstance(notes, dict) or any(
+            key not in range(first, len(line.moves) + 1) for key in notes
+        ):
+            raise ValueError(
+                f"{kind} must be a dict whose keys count the moves before each, "
+                f"from {first} to {len(line.moves)}, not {brief(notes)}"
+            )
+    words, numbered = _comment(line, 0), True
+    for count, given in enumerate(line.moves, 1):
+        move = board.parse_move(given)
+        dots = "." if board.turn == Color.BLACK else "..."
+        number = f"{ply // 2 + 1}{dots} " if numbered or board.turn == Color.BLACK else ""
+        words.append(number + _short(move, board) + _marks(line.marks.get(count, "")))
+        notes = _comment(line, count)
+        for branch in line.variations.get(count, ()):
+            inside = _words(branch, board, ply)
+            inside[0] = "(" + inside[0]
+            inside[-1] += ")"
+            notes += inside
+            for _ in branch.moves:
+                board.pop()
+        words += notes
+        numbered = bool(notes)
+        board.push(move)
+        ply += 1
+    return words
+
+
+def _short(move: Move, board: Board) -> str:
+    """A capture leaves out its middle squares, unless another capture has the same ends."""
+    ends = move.path[0], move.path[-1]
+    if len(move.path) > 2 and moves_along(ends, board.legal_moves) == [move]:
+        return "{}x{}".format(*ends)
+    return str(move)
+
+
+def _marks(marks: str) -> str:
+    if marks and not (isinstance(marks, str) and _MARKS.fullmatch(marks)):
+        raise ValueError(
+            f"a move's marks look like '!', '(?)', '$14' or '! $14', not {brief(marks)}"
+        )
+    return " " + marks if marks.startswith("$") else marks
+
+
+def _comment(line: Variation, count: int) -> list[str]:
+    comment = str(line.comments.get(count, ""))
+    return [escaping.embrace(comment)] if comment else []
+
+
+def _wrap(words: list[str]) -> list[str]:
+    """Comments keep their own line breaks and get no others, so that they read back the same."""
+    lines = [words[0]]
+    for word in words[1:]:
+        if len(lines[-1]) + 1 + len(word) <= _WIDTH:
+            lines[-1] += " " + word
+        else:
+            lines.append(word)
+    return lines
