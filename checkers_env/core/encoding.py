@@ -17,15 +17,13 @@ OBSERVATION_SHAPE = (7, 8, 8)
 CELLS = [8 * row + column for row, column in map(row_and_column, range(1, 33))]
 
 _write_plane = bit_spreader([1 << CELLS.index(cell) if cell in CELLS else 0 for cell in range(64)])
+_write_every_cell = bit_spreader([1] * 64)
 _write_32_actions = bit_spreader([1 << square for square in range(32)])
 
 
 @inline
 def _fill(plane: Planes, part: int, whole: int) -> None:
-    share = np.float32(min(part, whole)) / np.float32(max(whole, 1))
-    for row in range(8):
-        for column in range(8):
-            plane[row, column] = share
+    _write_every_cell(plane, 1, np.float32(min(part, whole)) / np.float32(max(whole, 1)))
 
 
 @inline
@@ -35,11 +33,11 @@ def write_observation(game: Record, viewer: int, rules: RuleSet, out: Planes) ->
     own, enemy, kings = game.own, game.enemy, game.kings
     if viewer != game.turn:
         own, enemy, kings = turn_board(own, enemy, kings)
-    _write_plane(out[0], own & ~kings)
-    _write_plane(out[1], own & kings)
-    _write_plane(out[2], enemy & ~kings)
-    _write_plane(out[3], enemy & kings)
-    _write_plane(out[4], game.jumper)
+    _write_plane(out[0], own & ~kings, 1)
+    _write_plane(out[1], own & kings, 1)
+    _write_plane(out[2], enemy & ~kings, 1)
+    _write_plane(out[3], enemy & kings, 1)
+    _write_plane(out[4], game.jumper, 1)
     _fill(out[5], game.quiet, quiet_plies)
     _fill(out[6], game.repeats, max(repetitions - 1, 0))
 
@@ -47,10 +45,10 @@ def write_observation(game: Record, viewer: int, rules: RuleSet, out: Planes) ->
 @inline
 def write_mask(forward: int, backward: int, out: NDArray[Any]) -> None:
     """Write a set of actions to `out[128]`."""
-    _write_32_actions(out, forward)
-    _write_32_actions(out[32:], forward >> 32)
-    _write_32_actions(out[64:], backward)
-    _write_32_actions(out[96:], backward >> 32)
+    _write_32_actions(out, forward, 1)
+    _write_32_actions(out[32:], forward >> 32, 1)
+    _write_32_actions(out[64:], backward, 1)
+    _write_32_actions(out[96:], backward >> 32, 1)
 
 
 @kernel

@@ -46,30 +46,32 @@ def stack_words(typing_context: Any, size: Any) -> Any:
     return types.CPointer(types.int64)(size), generate
 
 
-def bit_spreader(bit_of_cell: list[int]) -> Callable[[Any, int], None]:
-    """Make `spread(out, bits)`: `out.flat[i] = 1 if bits & bit_of_cell[i] else 0`, for 32 bits.
+def bit_spreader(bit_of_cell: list[int]) -> Callable[[Any, int, Any], None]:
+    """Make `spread(out, bits, value)`: `out.flat[i] = value if bits & bit_of_cell[i] else 0`.
 
-    It is one vector expression, which the compiler does not find from the plain loop.
-    `out` must be contiguous.
+    It is one vector expression, which the compiler does not find from the plain loop. Only the low
+    32 bits count, and `out` must be contiguous.
     """
-    size = len(bit_of_cell)
-    words = ir.VectorType(_I32, size)
+    words = ir.VectorType(_I32, len(bit_of_cell))
 
-    def define(typing_context: Any, out: Any, bits: Any) -> Any:
+    def define(typing_context: Any, out: Any, bits: Any, value: Any) -> Any:
         if out.layout != "C":
             return None
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            cells = ir.VectorType(context.get_data_type(out.dtype), size)
-            first = builder.insert_element(words(None), builder.trunc(args[1], _I32), _I32(0))
-            copies = builder.shuffle_vector(first, first, words(None))
-            tests = words([_I32(bit) for bit in bit_of_cell])
-            is_set = builder.icmp_unsigned("!=", builder.and_(copies, tests), words(None))
-            values = builder.select(is_set, cells([cells.element(1)] * size), cells(None))
+            def everywhere(scalar: Any) -> Any:
+                vector = ir.VectorType(scalar.type, words.count)(None)
+                first = builder.insert_element(vector, scalar, _I32(0))
+                return builder.shuffle_vector(first, first, words(None))
+
+            tested = builder.and_(everywhere(builder.trunc(args[1], _I32)), words(bit_of_cell))
+            values = everywhere(args[2])
+            is_set = builder.icmp_unsigned("!=", tested, words(None))
+            cells = builder.select(is_set, values, values.type(None))
             data = context.make_array(out)(context, builder, args[0]).data
-            builder.store(values, builder.bitcast(data, cells.as_pointer()), align=1)
+            builder.store(cells, builder.bitcast(data, cells.type.as_pointer()), align=1)
             return context.get_dummy_value()
 
-        return types.void(out, types.int64), generate
+        return types.void(out, types.int64, out.dtype), generate
 
     return _intrinsic(define)
