@@ -1,0 +1,52 @@
+"""Arrows to draw on a board."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+from numbers import Real
+
+from checkers_env.checks import brief, one_of, whole_number
+from checkers_env.terms import Move
+
+COLORS = {"blue": "#1d5fd1", "red": "#d92b2b", "green": "#19d36b", "yellow": "#ffc61a"}
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """An arrow along two or more squares.
+
+    Attributes:
+        path: The squares, such as a `Move`'s path or a `Board.hop`.
+        weight: From 0 to 1. A lighter arrow is thinner and fainter.
+        color: `"blue"`, `"red"`, `"green"` or `"yellow"`.
+        label: A few characters to write on it.
+    """
+
+    path: tuple[int, ...]
+    _: KW_ONLY
+    weight: float = 1.0
+    color: str = "blue"
+    label: str = ""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.path, str) or not isinstance(self.path, Sequence):
+            raise ValueError(f"an arrow's path is squares such as (11, 15), not {brief(self.path)}")
+        path = tuple(whole_number("an arrow's square", square, 1, 32) for square in self.path)
+        if len(path) < 2 or any(start == end for start, end in pairwise(path)):
+            raise ValueError(f"an arrow must lead from one square to another, not {brief(path)}")
+        if not isinstance(self.weight, Real) or not 0 <= float(self.weight) <= 1:
+            raise ValueError(f"an arrow's weight must be from 0 to 1, not {brief(self.weight)}")
+        one_of("an arrow's color", self.color, COLORS)
+        object.__setattr__(self, "path", path)
+
+
+Arrows = Iterable[Arrow | Move | tuple[int, ...]]
+
+
+def as_arrows(arrows: Arrows) -> list[Arrow]:
+    if not isinstance(arrows, Iterable):
+        raise ValueError(f"arrows must be a list of Arrows, Moves or paths, not {brief(arrows)}")
+    return [
+        each if isinstance(each, Arrow) else Arrow(each.path if isinstance(each, Move) else each)
+        for each in arrows
+    ]

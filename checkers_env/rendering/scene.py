@@ -1,0 +1,136 @@
+"""The one description of a board's picture, which the SVG and RGB back ends both draw."""
+
+import math
+from functools import cache, lru_cache
+from itertools import pairwise
+
+from checkers_env.rendering.arrows import COLORS, Arrow, Arrows, as_arrows
+from checkers_env.rendering.position import Mark, Position, cell, contents, require_position, status
+from checkers_env.rendering.shapes import Box, Label, Oval, Part, Point, Polygon, Shape
+from checkers_env.rendering.terminal import plain
+from checkers_env.terms import Color, Piece
+
+SIDE, MARGIN = 60, 16
+WIDTH, HEIGHT = 512, 544  # multiples of 16, which video encoders take without resizing
+MAX_CAPTION = 48
+
+FRAME, LIGHT, TAKEN, GOLD = "#3b322c", "#efe6d0", "#a3302a", "#dba628"
+_GROUNDS = {None: "#62906f", "moved": "#b3b04f", "jumping": "#e8913a"}
+
+# Outline, side, face, and the ring cut into the face.
+_PIECE_COLORS = {
+    Color.BLACK: ("#0b0b0d", "#1c1c20", "#3a3a41", "#5b5b65"),
+    Color.WHITE: ("#6e6555", "#d2c9b5", "#fffdf6", "#d2c9b5"),
+}
+_CROWN = ((-8, 5), (-11, -5), (-4.5, -1), (0, -7.5), (4.5, -1), (11, -5), (8, 5))
+_CROSS = ((-2, -8), (2, -8), (2, -2), (8, -2), (8, 2), (2, 2))  # half of an upright one
+
+
+def describe(board: Position, arrows: Arrows, flipped: bool, caption: str | None) -> list[Part]:
+    """The parts of the picture, from back to front."""
+    require_position(board)
+    parts = [_background(), *(_square(*each, bool(flipped)) for each in contents(board))]
+
+    move, outcome = board.last_move, board.outcome()
+    words = status(board) if caption is None else plain(str(caption))
+    if len(words) > MAX_CAPTION:
+        words = words[: MAX_CAPTION - 3] + "..."
+    last = str(move) if move and len(words) + len(str(move)) < MAX_CAPTION else ""
+    parts.append(_footer(outcome.winner if outcome else board.turn, words, last))
+
+    by_weight = sorted(as_arrows(arrows), key=lambda arrow: arrow.weight)
+    parts += [_arrow(arrow, flipped) for arrow in by_weight]
+    return parts + [_tag(arrow, flipped) for arrow in by_weight if arrow.label]
+
+
+def corner(square: int, flipped: bool) -> tuple[int, int]:
+    """The top left corner of a square."""
+    row, column = cell(square, flipped)
+    return MARGIN + SIDE * column, MARGIN + SIDE * row
+
+
+@cache
+def _background() -> Part:
+    shapes = Box(0, 0, WIDTH, HEIGHT, FRAME), Box(MARGIN, MARGIN, 8 * SIDE, 8 * SIDE, LIGHT)
+    return Part(0, 0, WIDTH, HEIGHT, shapes)
+
+
+@cache
+def _square(square: int, piece: Piece | None, mark: Mark, taken: bool, flipped: bool) -> Part:
+    shapes: list[Shape] = [Box(0, 0, SIDE, SIDE, _GROUNDS[mark])]
+    if piece and piece.king:
+        shapes += _disc(31, 36, piece.color, ring=False) + _disc(31, 27, piece.color, ring=False)
+        shapes.append(Polygon(tuple((31 + x, 27 + y) for x, y in _CROWN), GOLD))
+    elif piece:
+        shapes += _disc(31, 31, piece.color, ring=True)
+    elif taken:
+        upright = [*_CROSS, *((-x, -y) for x, y in _CROSS)]
+        shapes.append(Polygon(tuple((30 + x - y, 31 + x + y) for x, y in upright), TAKEN))
+    shapes.append(Label(3, 12, str(square), 11, FRAME if mark else "#f4f7ee"))
+    return Part(*corner(square, flipped), SIDE, SIDE, tuple(shapes))
+
+
+def _disc(x: float, y: float, color: Color, *, ring: bool) -> list[Shape]:
+    """One piece, seen from a little in front. `(x, y)` is the middle of its face."""
+    outline, side, face, groove = _PIECE_COLORS[color]
+    shapes: list[Shape] = [
+        Oval(x, y + 6, 22, 16, outline),
+        Box(x - 22, y, 44, 6, outline),
+        Oval(x, y, 22, 16, outline),
+        Oval(x, y + 6, 21, 15, side),
+        Box(x - 21, y, 42, 6, side),
+        Oval(x, y, 21, 15, face),
+    ]
+    return [*shapes, Oval(x, y, 14, 9.5, groove), Oval(x, y, 12.5, 8.3, face)] if ring else shapes
+
+
+@lru_cache(maxsize=256)
+def _footer(color: Color | None, words: str, last_move: str) -> Part:
+    height = HEIGHT - MARGIN - 8 * SIDE
+    shapes: list[Shape] = [Box(0, 0, WIDTH, height, FRAME)]
+    if color is not None:
+        face = "#111113" if color == Color.BLACK else _PIECE_COLORS[color][2]
+        shapes += [Oval(MARGIN + 9, 24, 9, 9, LIGHT), Oval(MARGIN + 9, 24, 7.8, 7.8, face)]
+    shapes.append(Label(MARGIN + (0 if color is None else 27), 30, words, 17, LIGHT))
+    if last_move:
+        shapes.append(Label(WIDTH - MARGIN, 30, last_move, 17, "#d6d37a", "end"))
+    return Part(0, HEIGHT - height, WIDTH, height, tuple(shapes))
+
+
+def _centers(arrow: Arrow, flipped: bool) -> list[Point]:
+    corners = (corner(square, flipped) for square in arrow.path)
+    return [(x + SIDE / 2, y + SIDE / 2) for x, y in corners]
+
+
+def _arrow(arrow: Arrow, flipped: bool) -> Part:
+    centers = _centers(arrow, flipped)
+    xs, ys = zip(*centers, strict=True)
+    left, top = int(min(xs)) - SIDE // 2, int(min(ys)) - SIDE // 2
+    shaft = 1.5 + 4 * float(arrow.weight)  # half of its width
+    wing, head = 4 + 1.7 * shaft, 8 + 2.4 * shaft
+    shapes = []
+    for (x, y), (to_x, to_y) in pairwise(centers):
+        length = math.hypot(to_x - x, to_y - y)
+        dx, dy = (to_x - x) / length, (to_y - y) / length
+        tip = length - 7  # short of the centre, so that arrows to one square stay apart
+        half = [(12, shaft), (tip - head, shaft), (tip - head, wing)]
+        outline = [*half, (tip, 0), *((along, -across) for along, across in reversed(half))]
+        points = ((x - left + a * dx - b * dy, y - top + a * dy + b * dx) for a, b in outline)
+        shapes.append(Polygon(tuple(points), COLORS[arrow.color]))
+    width, height = int(max(xs) - min(xs)) + SIDE, int(max(ys) - min(ys)) + SIDE
+    return Part(left, top, width, height, tuple(shapes), 0.55 + 0.35 * float(arrow.weight))
+
+
+def _tag(arrow: Arrow, flipped: bool) -> Part:
+    """An arrow's label, on the corner that it first crosses."""
+    (x, y), (to_x, to_y) = _centers(arrow, flipped)[:2]
+    share = SIDE / 2 / max(abs(to_x - x), abs(to_y - y))
+    words = plain(str(arrow.label))[:8]
+    width = 10 + 7 * len(words)
+    shapes = (
+        Box(0, 0, width, 16, COLORS[arrow.color]),
+        Box(1, 1, width - 2, 14, "#ffffff"),
+        Label(width / 2, 12, words, 11, "#1c1c20", "middle"),
+    )
+    left, top = round(x + share * (to_x - x) - width / 2), round(y + share * (to_y - y) - 8)
+    return Part(left, top, width, 16, shapes)
