@@ -1,0 +1,1 @@
+"""How strong is it? Matches, tournaments, perfect endgames and agreement with real games."""
