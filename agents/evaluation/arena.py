@@ -1,19 +1,21 @@
 """The referee: plays games to their end under the match rules."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from agents.evaluation.asking import FAILURES, actions_for, describe_crash
-from agents.evaluation.clock import Clock
+from agents.evaluation.asking import FAILURES, describe_crash, play_moves
+from agents.evaluation.clock import Clock, Overtime
 from agents.evaluation.starts import Start
-from checkers_env import Board, Color, Move, MoveError, Outcome, Termination
+from checkers_env import Board, Color, Move, Outcome, Termination, pdn
 from checkers_env.opponents import Player, Policy, is_policy
+
+_RESULTS = {Color.BLACK: "1-0", Color.WHITE: "0-1", None: "1/2-1/2"}
 
 
 class Record(NamedTuple):
     """A finished game between the sides 0 and 1. `reason` explains a forfeit or a loss on time."""
 
-    fen: str
+    start: Start
     moves: tuple[Move, ...]
     black: int
     outcome: Outcome
@@ -24,134 +26,112 @@ class Record(NamedTuple):
         """For side 0."""
         return 0.5 if self.outcome.winner is None else float(self.outcome.winner == self.black)
 
+    @property
+    def ending(self) -> str:
+        return self.outcome.termination.name.lower().replace("_", " ")
+
+    def as_pdn(self, names: Sequence[str], first_tags: Mapping[str, str]) -> pdn.Game:
+        tags = {
+            **first_tags,
+            "Black": names[self.black],
+            "White": names[1 - self.black],
+            "Result": _RESULTS[self.outcome.winner],
+            "GameType": "21",
+            "Termination": self.ending,
+        }
+        if self.start.ballot:
+            tags["Opening"] = " ".join(map(str, self.start.ballot))
+        if self.reason:
+            tags["Reason"] = f"{names[int(self.score)]} {self.reason}"
+        return pdn.Game.from_start(self.start.origin, self.start.ballot + self.moves, tags=tags)
+
 
 class _Game:
     def __init__(self, start: Start, black: int) -> None:
         self.start, self.black = start, black
-        self.board, self.moves = start.board.copy(), list(start.moves)
-        self.turn = self.board.turn
-        self.outcome: Outcome | None = None
-        self.reason = ""
+        self.board, self.moves = start.board.copy(), list[Move]()
+        self.mover = black ^ self.board.turn
         self.draw_offered = False
+        self.record: Record | None = None
 
-    @property
-    def side(self) -> int:
-        """The side to move."""
-        return self.black ^ self.turn
+    def end(self, outcome: Outcome, reason: str = "") -> None:
+        self.record = Record(self.start, tuple(self.moves), self.black, outcome, reason)
 
-    def lose(self, color: Color, termination: Termination, reason: str = "") -> None:
-        self.outcome, self.reason = Outcome(color.other, termination), reason
+    def lose(self, termination: Termination, reason: str = "") -> None:
+        """The mover loses."""
+        self.end(Outcome(Color(self.black ^ self.mover).other, termination), reason)
 
-    def forfeit(self, reason: str) -> None:
-        self.lose(self.turn, Termination.FORFEIT, reason)
-
-    def play(self, how: Callable[[Any], object], what: object) -> None:
-        """Push a move or step an action. An illegal one forfeits."""
-        try:
-            how(what)
-        except MoveError as error:
-            self.forfeit(f"made an illegal move: {error}")
-            return
-        if self.board.turn != self.turn and (move := self.board.last_move):
-            self.moves.append(move)
-            self.turn, self.outcome = self.turn.other, self.board.outcome()
+    def accept_move(self) -> None:
+        """Write down the move that stands on the board."""
+        move = self.board.last_move
+        assert move is not None
+        self.moves.append(move)
+        self.mover ^= 1
+        if outcome := self.board.outcome():
+            self.end(outcome)
 
 
 def play_games(
     sides: Sequence[Policy | Player],
     fixtures: Sequence[tuple[Start, int]],
-    *,
-    clock: Clock | None = None,
-    on_game: Callable[[], object] = lambda: None,
+    clock: Clock | None,
+    on_game: Callable[[], object],
 ) -> list[Record]:
     """Play a game for each start and the side, 0 or 1, that has Black in it.
 
     With a policy and no clock the games go on side by side, so that it answers them in batches.
     Otherwise each game ends before the next begins.
     """
+    games = [_Game(*fixture) for fixture in fixtures]
     together = clock is None and any(map(is_policy, sides))
-    records = []
-    for group in [fixtures] if together else [[fixture] for fixture in fixtures]:
-        going = games = [_Game(*fixture) for fixture in group]
+    for going in [games] if together else [[game] for game in games]:
         while going:
             for side, mover in enumerate(sides):
-                waiting = [game for game in going if game.side == side and not game.outcome]
+                waiting = [game for game in going if game.mover == side and not game.record]
                 if waiting and clock:
                     _move_on_the_clock(mover, waiting[0], clock)
                 elif waiting:
                     _move(mover, waiting)
             for game in going:
-                if game.outcome:
+                if game.record:
                     on_game()
-            going = [game for game in going if not game.outcome]
-        records += [
-            Record(game.start.fen, tuple(game.moves), game.black, game.outcome, game.reason)
-            for game in games
-            if game.outcome
-        ]
-    return records
+            going = [game for game in going if not game.record]
+    return [game.record for game in games if game.record]
 
 
 def _move_on_the_clock(mover: Policy | Player, game: _Game, clock: Clock) -> None:
-    color, plies, allowed = game.turn, len(game.moves), clock.allowance(game.board)
-    began = clock.now()
-    _move(mover, [game])
-    if (taken := clock.now() - began) > allowed:
-        del game.moves[plies:]
-        game.lose(color, Termination.TIME, f"took {taken:.4g} s for a move, of {allowed:g} allowed")
-
-
-def _move(mover: Any, games: list[_Game]) -> None:
-    """Play one whole move in each game."""
-    if hasattr(mover, "resigns") or hasattr(mover, "wants_draw"):
-        games = [game for game in games if _plays_on(mover, game)]
-    else:
-        for game in games:
-            game.draw_offered = False
-    if is_policy(mover):
-        while games:
-            turn = [game.turn for game in games]
-            _hop(mover, games)
-            games = [g for g, t in zip(games, turn, strict=True) if g.turn == t and not g.outcome]
-        return
-    for game in games:
-        try:
-            move = mover.choose(game.board.copy())
-        except FAILURES as error:
-            game.forfeit(describe_crash(error))
-        else:
-            game.play(game.board.push, move)
-
-
-def _plays_on(mover: Any, game: _Game) -> bool:
-    """Let the mover resign, take the draw on offer, or offer one with its move."""
-
-    def says(question: str, board: Board = game.board) -> bool:
-        return hasattr(mover, question) and bool(getattr(mover, question)(board.copy()))
-
+    side, plies = game.mover, len(game.moves)
     try:
-        if says("resigns"):
-            game.lose(game.turn, Termination.RESIGNATION)
-        elif (wants_draw := says("wants_draw")) and game.draw_offered:
-            game.outcome = Outcome(None, Termination.AGREEMENT)
+        with clock.running(game.board):
+            _move(mover, [game])
+    except Overtime as overtime:
+        game.mover, game.moves = side, game.moves[:plies]  # a late move does not count
+        game.lose(Termination.TIME, str(overtime))
+
+
+def _move(mover: Policy | Player, games: list[_Game]) -> None:
+    """Play one whole move in each game."""
+    games = [game for game in games if _plays_on(mover, game)]
+    for game, fault in zip(games, play_moves(mover, [game.board for game in games]), strict=True):
+        if fault:
+            game.lose(Termination.FORFEIT, fault)
+        else:
+            game.accept_move()
+
+
+def _plays_on(mover: Policy | Player, game: _Game) -> bool:
+    """Let the mover resign, take the draw on offer, or offer one with its move."""
+    try:
+        if _says(mover, "resigns", game.board):
+            game.lose(Termination.RESIGNATION)
+        elif (wants_draw := _says(mover, "wants_draw", game.board)) and game.draw_offered:
+            game.end(Outcome(None, Termination.AGREEMENT))
         else:
             game.draw_offered = wants_draw
     except FAILURES as error:
-        game.forfeit(describe_crash(error))
-    return not game.outcome
+        game.lose(Termination.FORFEIT, describe_crash(error))
+    return not game.record
 
 
-def _hop(policy: Policy, games: list[_Game]) -> None:
-    try:
-        actions = actions_for(policy, [game.board for game in games])
-    except FAILURES as error:
-        if len(games) == 1:
-            games[0].forfeit(describe_crash(error))
-            return
-    else:
-        for game, action in zip(games, actions, strict=True):
-            game.play(game.board.step, action)
-        return
-    # Halving the batch finds the boards that it fails on, and spares the others.
-    _hop(policy, games[: len(games) // 2])
-    _hop(policy, games[len(games) // 2 :])
+def _says(mover: Policy | Player, question: str, board: Board) -> bool:
+    return hasattr(mover, question) and bool(getattr(mover, question)(board.copy()))

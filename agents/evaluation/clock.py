@@ -1,7 +1,10 @@
 """The match clock."""
 
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 
@@ -9,6 +12,10 @@ from checkers_env import Board
 from checkers_env.checks import brief
 
 __all__ = ["Clock"]
+
+
+class Overtime(BaseException):
+    """A move took too long. It is no `Exception`, so that a player's own handlers let it pass."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +44,41 @@ class Clock:
         """The seconds that the side to move has."""
         moves = board.legal_moves
         return self.jump_seconds if len(moves) == 1 and moves[0].captures else self.move_seconds
+
+    @contextmanager
+    def running(self, board: Board) -> Iterator[None]:
+        """Time a move on `board`. Raises `Overtime` if it takes too long."""
+        allowed, began = self.allowance(board), self.now()
+        overtime = Overtime(f"took more than the {allowed:g} seconds allowed for a move")
+        with _alarm(allowed if self.now is time.monotonic else 0, overtime):
+            yield
+        if self.now() - began > allowed:
+            raise overtime
+
+
+@contextmanager
+def _alarm(seconds: float, overtime: Overtime) -> Iterator[None]:
+    """Interrupt a player that hangs, where the process has an alarm that is free."""
+    if not (
+        seconds
+        and hasattr(signal, "setitimer")
+        and threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
+    ):
+        yield
+        return
+
+    def ring(*_: object) -> None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # raising may cut the clean-up below short
+        raise overtime
+
+    signal.signal(signal.SIGALRM, ring)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
 
 def clock_from(option: Clock | bool | None) -> Clock | None:

@@ -6,8 +6,10 @@ import numpy as np
 
 from agents.evaluation.arena import play_games
 from agents.evaluation.clock import Clock, clock_from
-from agents.evaluation.match_result import MatchResult, warn_of_forfeits
+from agents.evaluation.faults import warn_of
+from agents.evaluation.match_result import MatchResult
 from agents.evaluation.progress import progress_bar
+from agents.evaluation.saving import Target, saving_games
 from agents.evaluation.starts import Openings, Start, draw_starts
 from agents.specs import Entrant, names_of, resolve
 from checkers_env import Rules
@@ -27,6 +29,7 @@ def match(
     clock: Clock | bool | None = None,
     rules: Rules = Rules(),  # noqa: B008
     names: Sequence[str] | None = None,
+    out: Target = None,
     progress: bool = False,
 ) -> MatchResult:
     """Play `a` against `b`, and return the result as `a` sees it.
@@ -42,15 +45,17 @@ def match(
         clock: `True` for the official clock, or a `Clock`.
         rules: The capture and draw rules.
         names: What to call the two sides.
+        out: A new PDN file for the games.
         progress: Show a progress bar.
     """
     rng = seeded(seed)
     starts, clock = draw_starts(openings, pairs, rules, rng), clock_from(clock)
     names = names_of([a, b], names)
     sides = resolve_all([a, b], rng)
-    with progress_bar("Playing", 2 * len(starts), progress) as advance:
+    with saving_games(out) as save, progress_bar("Playing", 2 * len(starts), progress) as advance:
         result = play_series(sides, names, starts, rng, clock, advance)
-    warn_of_forfeits(result.forfeits)
+        save(result)
+    warn_of(result.forfeits)
     return result
 
 
@@ -65,8 +70,8 @@ def play_series(
     """A coin toss gives one side Black, and the colours alternate from there."""
     toss = int(rng.integers(2))
     fixtures = [(start, black) for start in starts for black in (toss, 1 - toss)]
-    records = play_games(sides, fixtures, clock=clock, on_game=on_game)
-    return MatchResult((names[0], names[1]), records, starts[0].board.rules)
+    records = play_games(sides, fixtures, clock, on_game)
+    return MatchResult((names[0], names[1]), records)
 
 
 def seeded(seed: int) -> np.random.Generator:

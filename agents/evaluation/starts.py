@@ -15,11 +15,11 @@ Openings = str | Sequence[str | Board] | None
 
 
 class Start(NamedTuple):
-    """`board` is where play begins. A ballot reaches it from `fen` by `moves`."""
+    """`board` is where play begins. A ballot reaches it from `origin` by its moves."""
 
     board: Board
-    fen: str
-    moves: tuple[Move, ...] = ()
+    origin: Board
+    ballot: tuple[Move, ...] = ()
 
 
 def draw_starts(
@@ -51,7 +51,7 @@ def _start_at(position: str | Board, rules: Rules) -> Start:
     board = board_from_arrays(*arrays_of(given), 0, rules)
     if board.outcome():
         raise ValueError(f"cannot start from {board!r}: that game is over")
-    return Start(board, board.fen())
+    return Start(board, Board(board.fen(), rules=rules))
 
 
 @lru_cache(maxsize=8)
@@ -59,5 +59,5 @@ def _ballot_starts(deck: str, rules: Rules) -> tuple[Start, ...]:
     starts = []
     for ballot in ballots(deck):
         board = Board(rules=rules)
-        starts.append(Start(board, board.fen(), tuple(map(board.push, ballot))))
+        starts.append(Start(board, board.copy(), tuple(map(board.push, ballot))))
     return tuple(starts)

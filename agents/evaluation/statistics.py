@@ -24,13 +24,17 @@ def wilson_interval(share: float, samples: float) -> tuple[float, float]:
     return middle - reach if share > 0 else 0.0, middle + reach if share < 1 else 1.0
 
 
-def score_interval(pair_scores: Sequence[float]) -> tuple[float, float]:
-    """The interval of the mean of scores from 0 to 1, each that of a pair of games.
+def tosses_per_pair(pair_scores: Sequence[float]) -> float:
+    """How many coin tosses tell as much as one pair of games, whose score is from 0 to 1.
 
-    Draws, and openings that favour a colour, make pairs vary less than coin tosses do, so each
-    counts as more than one toss. One lost and one won pair are added to the estimate of how much
-    more, or a run of equal scores would seem to leave no doubt.
+    Draws, and openings that favour a colour, make pairs vary less than tosses do. One lost and one
+    won pair are added to the estimate, or a run of equal scores would seem to leave no doubt.
     """
     padded = np.array([0.0, 1.0, *pair_scores])
-    tosses_per_pair = padded.mean() * (1 - padded.mean()) / padded.var()
-    return wilson_interval(float(np.mean(pair_scores)), float(len(pair_scores) * tosses_per_pair))
+    return float(padded.mean() * (1 - padded.mean()) / padded.var())
+
+
+def score_interval(pair_scores: Sequence[float]) -> tuple[float, float]:
+    """The interval of a match's score, with each pair of games as one sample."""
+    tosses = len(pair_scores) * tosses_per_pair(pair_scores)
+    return wilson_interval(float(np.mean(pair_scores)), tosses)

@@ -1,0 +1,112 @@
+"""Results as tables, for a terminal and a notebook. Every cell is plain text in both."""
+
+import html
+import io
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from agents.evaluation.faults import Fault, summarise
+from checkers_env.rendering import plain
+
+
+class Table(NamedTuple):
+    """The first column names the rows, and the others hold figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+class Displayed(ABC):
+    """A result that prints as its tables, followed by any faults."""
+
+    @abstractmethod
+    def _tables(self) -> list[Table]: ...
+
+    @abstractmethod
+    def _faults(self) -> Sequence[Fault]: ...
+
+    def __rich_console__(self, console: Any, options: Any) -> Iterator[Any]:
+        from rich.text import Text
+
+        for number, table in enumerate(self._tables()):
+            yield Text("\n" * bool(number) + plain(table.title), "bold")
+            yield _rich_table(table)
+            if table.note:
+                yield Text(plain(table.note), "dim")
+        for line in summarise(self._faults()):
+            yield Text("\n" + plain(line), "bold red")
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        text = io.StringIO()
+        Console(file=text, width=1000, color_system=None, force_jupyter=False).print(self)
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    def _repr_html_(self) -> str:
+        alarms = [
+            f'<p style="color:#d92b2b"><b>{_escaped(line)}</b></p>'
+            for line in summarise(self._faults())
+        ]
+        parts = "".join([*map(_html_table, self._tables()), *alarms])
+        # These classes stop Jupyter from typesetting what stands between two dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
+
+
+def percent(share: float) -> str:
+    """One decimal, or more where that would round to all or nothing."""
+    text = f"{share:.1%}"
+    return f"{share:.2%}" if 0 < share < 1 and text in ("0.0%", "100.0%") else text
+
+
+def percent_range(interval: tuple[float, float]) -> str:
+    return " to ".join(map(percent, interval))
+
+
+def elo(difference: float) -> str:
+    return f"{round(difference):+}" if math.isfinite(difference) else f"{difference:+}"
+
+
+def elo_range(interval: tuple[float, float]) -> str:
+    return " to ".join(map(elo, interval))
+
+
+def _rich_table(table: Table) -> Any:
+    import rich.box
+    import rich.table
+    from rich.text import Text
+
+    grid = rich.table.Table(
+        box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+    )
+    for column, heading in enumerate(table.header):
+        grid.add_column(
+            Text(plain(heading)), justify="right" if column else "left", overflow="fold"
+        )
+    for row in table.rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    return grid
+
+
+def _html_table(table: Table) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        return "".join(
+            f'<{tag} style="text-align:{"right" if column else "left"};padding:0.3em 0.6em">'
+            f"{_escaped(cell)}</{tag}>"
+            for column, cell in enumerate(cells)
+        )
+
+    body = "".join(f"<tr>{line('td', row)}</tr>" for row in table.rows)
+    return (
+        f'<p><b>{_escaped(table.title)}</b></p><table style="margin-left:0">'
+        f"<thead><tr>{line('th', table.header)}</tr></thead><tbody>{body}</tbody></table>"
+        f"<p><small>{_escaped(table.note)}</small></p>"
+    )
+
+
+def _escaped(text: str) -> str:
+    return html.escape(plain(text))
