@@ -51,7 +51,7 @@ def blunder_rate(
     """
     rng, [name] = seeded(seed), names_of([agent])
     samples = MAX_SAMPLES if samples is None else whole_number("samples", samples, 1, MAX_SAMPLES)
-    [mover], tablebase = resolve_all([agent], rng), _or_default(tablebase, progress)
+    [mover], tablebase = resolve_all([agent], rng), or_default(tablebase, progress)
     numbers = _draw(tablebase._critical, samples, rng)
     tried, failed = Counter[str](), Counter[str]()
     worst, faults = list[Blunder](), list[Fault]()
@@ -95,7 +95,7 @@ def conversion_rate(
     """
     rng, [name] = seeded(seed), names_of([agent])
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)
-    [mover], tablebase = resolve_all([agent], rng), _or_default(tablebase, progress)
+    [mover], tablebase = resolve_all([agent], rng), or_default(tablebase, progress)
     numbers = _draw(tablebase._winnable, samples, rng)
     tried, won = Counter[str](), Counter[str]()
     missed, faults = list[pdn.Game](), list[Fault]()
@@ -123,7 +123,7 @@ def conversion_rate(
     return result
 
 
-def _or_default(tablebase: Tablebase | None, progress: bool) -> Tablebase:
+def or_default(tablebase: Tablebase | None, progress: bool) -> Tablebase:
     if tablebase is not None and not isinstance(tablebase, Tablebase):
         raise ValueError(f"tablebase must be an agents.Tablebase, not {brief(tablebase)}")
     return tablebase or Tablebase(progress=progress)

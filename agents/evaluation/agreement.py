@@ -1,0 +1,72 @@
+"""How often an agent plays the move of a recorded game."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from agents.evaluation.asking import play_moves
+from agents.evaluation.faults import Fault, warn_of
+from agents.evaluation.match import resolve_all, seeded
+from agents.evaluation.progress import progress_bar
+from agents.evaluation.rate import Rate
+from agents.specs import Entrant, names_of
+from checkers_env import Board, Move, pdn
+from checkers_env.checks import brief
+
+__all__ = ["agreement_rate"]
+
+Games = str | os.PathLike[str] | Iterable[pdn.Game]
+
+_BATCH = 32  # games
+
+
+def agreement_rate(agent: Entrant, games: Games, *, seed: int = 0, progress: bool = False) -> Rate:
+    """The share of the games' moves that an agent would also play. Forced moves are left out.
+
+    Args:
+        agent: A policy, a player or a name, as for `match`.
+        games: A PDN file, whose bad games are skipped with a warning, or `pdn.Game`s.
+        seed: Breaks the ties of a built-in opponent.
+        progress: Show a progress bar.
+    """
+    [name], [mover] = names_of([agent]), resolve_all([agent], seeded(seed))
+    games = read_games(games)
+    agreed, samples, faults = 0, 0, list[Fault]()
+    with progress_bar("Comparing with the games", len(games), progress) as advance:
+        for first in range(0, len(games), _BATCH):
+            some = games[first : first + _BATCH]
+            batch = [choice for game in some for choice in _choices_in(game)]
+            played = [board.copy() for board, _ in batch]
+            failures = play_moves(mover, played)
+            for (board, move), after, fault in zip(batch, played, failures, strict=True):
+                if fault:
+                    faults.append(Fault(name, board.fen(), fault))
+                agreed += not fault and _effect(after.last_move) == _effect(move)
+            samples += len(batch)
+            advance(len(some))
+    warn_of(faults)
+    return Rate("Agreement with the games", agreed, samples, faults=faults)
+
+
+def read_games(games: Games) -> Sequence[pdn.Game]:
+    source = games
+    if isinstance(games, str | os.PathLike):
+        games = pdn.read(games, errors="skip")
+    listed = list(games) if isinstance(games, Iterable) else [games]
+    if not all(isinstance(game, pdn.Game) for game in listed):
+        raise ValueError(f"games must be a PDN file or a list of pdn.Game, not {brief(source)}")
+    if not any(any(_choices_in(game)) for game in listed):
+        raise ValueError(f"{brief(source)} has no game with a move that was not forced")
+    return listed
+
+
+def _choices_in(game: pdn.Game) -> Iterator[tuple[Board, Move]]:
+    board = game.start()
+    for move in game.moves:
+        if len(set(map(_effect, board.legal_moves))) > 1:
+            yield board.copy(), board.parse_move(move)
+        board.push(move)
+
+
+def _effect(move: Move | None) -> object:
+    """Going round a ring of pieces either way is one move."""
+    return move and (move.path[0], move.path[-1], frozenset(move.captures))
