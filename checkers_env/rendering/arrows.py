@@ -5,10 +5,14 @@ from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from numbers import Real
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from checkers_env.checks import brief, one_of, whole_number
+from checkers_env.rendering.position import Position, require_position
 from checkers_env.terms import Move
 
-COLORS = {"blue": "#1d5fd1", "red": "#d92b2b", "green": "#19d36b", "yellow": "#ffc61a"}
+COLORS = {"blue": "#1148c4", "red": "#d92b2b", "green": "#19d36b", "yellow": "#ffc61a"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,31 @@ class Arrow:
 
 
 Arrows = Iterable[Arrow | Move | tuple[int, ...]]
+
+
+def mask_arrows(board: Position) -> list[Arrow]:
+    """An arrow for each legal action, labelled with its number."""
+    require_position(board)
+    legal = np.flatnonzero(board.action_mask())
+    return [Arrow(board.hop(action), weight=0.6, label=str(action)) for action in legal]
+
+
+def policy_arrows(board: Position, probabilities: ArrayLike) -> list[Arrow]:
+    """An arrow for each legal action, likeliest first, as heavy as its entry of `[128]`.
+
+    Those under 1% are left out, and those under 5% have no label.
+    """
+    require_position(board)
+    mask, shares = board.action_mask(), np.asarray(probabilities, float).squeeze()
+    if shares.shape != mask.shape or not np.all((shares >= 0) & (shares < 1.001)):
+        raise ValueError(f"probabilities must be 128 numbers from 0 to 1, not {brief(shares)}")
+    arrows = []
+    for action in np.argsort(-shares, kind="stable"):
+        share = min(float(shares[action]), 1.0)
+        if mask[action] and share >= 0.01:
+            label = f"{share:.0%}" if share >= 0.05 else ""
+            arrows.append(Arrow(board.hop(action), weight=share, label=label))
+    return arrows
 
 
 def as_arrows(arrows: Arrows) -> list[Arrow]:

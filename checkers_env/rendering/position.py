@@ -1,7 +1,10 @@
 """What every kind of picture needs to know: where the squares lie, and how the game stands."""
 
 from collections.abc import Iterator
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from checkers_env.checks import brief
 from checkers_env.terms import Color, Move, Outcome, Piece, Termination
@@ -10,7 +13,7 @@ Mark = Literal["moved", "jumping"] | None
 
 
 class Position(Protocol):
-    """The part of a `Board` that is drawn. `Board` draws itself, so it cannot be imported here."""
+    """The part of a `Board` that pictures use. `Board` draws itself, so it cannot be imported."""
 
     @property
     def pieces(self) -> dict[int, Piece]: ...
@@ -25,6 +28,16 @@ class Position(Protocol):
     def last_move(self) -> Move | None: ...
 
     def outcome(self) -> Outcome | None: ...
+
+    def action_mask(self) -> NDArray[np.int8]: ...
+
+    def actions(self, move: Move | str) -> list[int]: ...
+
+    def hop(self, action: int) -> tuple[int, int]: ...
+
+    def step(self, action: int) -> None: ...
+
+    def copy(self) -> Self: ...
 
 
 def require_position(board: object) -> None:

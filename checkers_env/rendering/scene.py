@@ -106,7 +106,7 @@ def _arrow(arrow: Arrow, flipped: bool) -> Part:
     centers = _centers(arrow, flipped)
     xs, ys = zip(*centers, strict=True)
     left, top = int(min(xs)) - SIDE // 2, int(min(ys)) - SIDE // 2
-    shaft = 1.5 + 4 * float(arrow.weight)  # half of its width
+    shaft = 1.8 + 3.7 * float(arrow.weight)  # half of its width
     wing, head = 4 + 1.7 * shaft, 8 + 2.4 * shaft
     shapes = []
     for (x, y), (to_x, to_y) in pairwise(centers):
@@ -118,7 +118,7 @@ def _arrow(arrow: Arrow, flipped: bool) -> Part:
         points = ((x - left + a * dx - b * dy, y - top + a * dy + b * dx) for a, b in outline)
         shapes.append(Polygon(tuple(points), COLORS[arrow.color]))
     width, height = int(max(xs) - min(xs)) + SIDE, int(max(ys) - min(ys)) + SIDE
-    return Part(left, top, width, height, tuple(shapes), 0.55 + 0.35 * float(arrow.weight))
+    return Part(left, top, width, height, tuple(shapes), 0.7 + 0.2 * float(arrow.weight))
 
 
 def _tag(arrow: Arrow, flipped: bool) -> Part:

@@ -12,6 +12,7 @@ _BRACKETS = {None: "  ", "moved": "[]", "jumping": "<>"}
 
 # Controls, direction overrides and other invisible formatting, lone surrogates, line breaks.
 _UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_NOT_XML = "\ufffe\uffff"
 
 
 def text(board: Position, *, color: bool = False, flipped: bool = False) -> str:
@@ -35,7 +36,9 @@ def text(board: Position, *, color: bool = False, flipped: bool = False) -> str:
 def plain(text: str) -> str:
     """`text` as one line that cannot steer a terminal: unprintable characters become escapes."""
     return "".join(
-        ascii(letter)[1:-1] if unicodedata.category(letter) in _UNSAFE else letter
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in _UNSAFE or letter in _NOT_XML
+        else letter
         for letter in text
     )
 

@@ -1,12 +1,23 @@
 """A board as SVG."""
 
 from html import escape
+from typing import Any
 
 from checkers_env.checks import whole_number
 from checkers_env.rendering.arrows import Arrows
 from checkers_env.rendering.position import Position, status
 from checkers_env.rendering.scene import HEIGHT, WIDTH, describe
 from checkers_env.rendering.shapes import Box, Label, Oval, Part, Polygon, Shape
+
+
+class Svg(str):
+    """The text of an SVG document. A notebook shows it as a picture."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text("<SVG picture>")  # or the notebook would store the document twice
 
 
 def svg(
@@ -16,7 +27,7 @@ def svg(
     flipped: bool = False,
     caption: str | None = None,
     size: int = 400,
-) -> str:
+) -> Svg:
     """The board as an SVG document. It has no ids, styles or scripts, so it can go in any page.
 
     Args:
@@ -27,12 +38,21 @@ def svg(
         size: The width in pixels, from 16 to 8,192.
     """
     size = whole_number("size", size, 16, 8192)
-    parts = "".join(map(_group, describe(board, arrows, flipped, caption)))
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{size}" '
-        f'height="{round(size * HEIGHT / WIDTH)}" font-family="Helvetica,Arial,sans-serif" '
-        f'role="img" aria-label="Checkers board. {status(board)}.">{parts}</svg>'
+    drawing = draw(describe(board, arrows, flipped, caption))
+    return document(drawing, WIDTH, HEIGHT, size, f"Checkers board. {status(board)}.")
+
+
+def document(drawing: str, width: int, height: int, size: int, summary: str) -> Svg:
+    """A drawing of `width` by `height`, to be shown `size` pixels wide."""
+    return Svg(
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{size}" '
+        f'height="{round(size * height / width)}" font-family="Helvetica,Arial,sans-serif" '
+        f'role="img" aria-label="{escape(summary)}">{drawing}</svg>'
     )
+
+
+def draw(parts: list[Part]) -> str:
+    return "".join(map(_group, parts))
 
 
 def _group(part: Part) -> str:

@@ -1,0 +1,177 @@
+"""A game against any opponent, by clicking."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from checkers_env.board import Board
+from checkers_env.checks import brief, one_of, whole_number
+from checkers_env.opponents import Opponent, as_player
+from checkers_env.pdn import Game
+from checkers_env.terms import Color, Move
+from checkers_env.widget.base import BoardWidget, failure
+from checkers_env.widget.opinion import adviser_of
+
+_COLORS = {"black": Color.BLACK, "white": Color.WHITE}
+_RESULTS = {Color.BLACK: "1-0", Color.WHITE: "0-1", None: "1/2-1/2"}
+
+
+class Play(BoardWidget):
+    """A board on which you play by clicking a piece and then each square that it lands on.
+
+    If the opponent has `probabilities(obs, mask)` or `value(obs)`, or wraps an `agent` that has,
+    the board shows what it would do in your place, and how it rates the position.
+
+    Args:
+        opponent: A built-in opponent's name, a policy or a player.
+        color: Your side, `"black"` or `"white"`. It is drawn at the bottom.
+        board: Where games start, and by which rules. It is not changed.
+        seed: For a built-in opponent.
+        milliseconds: The least time before each of the opponent's hops, so you can follow them.
+        size: The board's width in pixels, from 200 to 2,000.
+    """
+
+    def __init__(
+        self,
+        opponent: Opponent = "alphabeta:4",
+        *,
+        color: str = "black",
+        board: Board | None = None,
+        seed: int | None = None,
+        milliseconds: int = 400,
+        size: int = 440,
+    ) -> None:
+        self._opponent = as_player(opponent, seed=seed)
+        self._name = opponent if isinstance(opponent, str) else "the agent"
+        self._pause = whole_number("milliseconds", milliseconds, 0, 10_000) / 1000
+        if board is not None and (not isinstance(board, Board) or board.jumping):
+            raise ValueError(f"board must be a Board that is not in mid-jump, not {brief(board)}")
+        self._start = Board() if board is None else board.copy()
+        one_of("color", color, _COLORS)
+        super().__init__(self._start, adviser_of(opponent), False, size)
+        self.on_msg(self._hear)
+        self.new_game(color)
+
+    @property
+    def game(self) -> Game:
+        """The whole moves so far, for `pdn.write` or `Replay`."""
+        outcome = self._board.outcome()
+        tags = {
+            side.name.title(): "you" if side == self._color else self._name for side in Color
+        } | {"Result": _RESULTS[outcome.winner] if outcome else "*"}
+        return Game.from_start(self._start, self._moves, tags=tags)
+
+    def new_game(self, color: str = "black") -> None:
+        """Start again, with you as `color`."""
+        self._color = _COLORS[one_of("color", color, _COLORS)]
+        self._flipped = self._color == Color.BLACK
+        self._go_to([])
+        self._reply()
+
+    def click(self, square: int) -> None:
+        """Pick up the piece on `square`, or put the one in hand down there."""
+        square = whole_number("square", square, 1, 32)
+        hops = self._hops()
+        if not hops:
+            return
+        self._problem = ""
+        if (self._held, square) in hops:
+            self._board.step(hops[self._held, square])
+            self._held = self._board.jumping
+            if not self._held and self._board.last_move:
+                self._moves.append(self._board.last_move)
+                self._reply()
+                return
+        elif not self._board.jumping:
+            movable = any(start == square for start, _ in hops)
+            self._held = square if movable and square != self._held else None
+            piece = self._board.pieces.get(square)
+            if piece and piece.color == self._color and not movable:
+                forced = self._board.rules.forced_capture and self._board.legal_moves[0].captures
+                self._problem = "You must capture." if forced else "That piece cannot move."
+        self._show()
+
+    def undo(self) -> None:
+        """Take back your unfinished jump, or else your last move and the reply to it."""
+        if self._board.jumping:
+            self._go_to(self._moves)
+        elif yours := self._your_plies():
+            self._go_to(self._moves[: yours[-1]])
+        self._show()
+
+    def _your_plies(self) -> range:
+        return range(int(self._start.turn != self._color), len(self._moves), 2)
+
+    def _go_to(self, moves: list[Move]) -> None:
+        self._board, self._moves = self._start.copy(), moves
+        for move in moves:
+            self._board.push(move)
+        self._held: int | None = None
+        self._problem, self._busy = "", False
+
+    def _hops(self) -> dict[tuple[int | None, int], int]:
+        """Your legal actions by their squares."""
+        board = self._board
+        if board.turn != self._color or board.outcome():
+            return {}
+        return {board.hop(action): action for action in np.flatnonzero(board.action_mask())}
+
+    def _reply(self) -> None:
+        """Show the board, and the opponent's move if one is due."""
+        self._busy = self._board.turn != self._color and not self._board.outcome()
+        self._show()
+        if not self._busy:
+            return
+        due, problem = time.monotonic() + self._pause, ""
+        try:
+            move = self._board.parse_move(self._opponent.choose(self._board.copy()))
+            for action in self._board.actions(move):
+                time.sleep(max(0, due - time.monotonic()))
+                due = time.monotonic() + self._pause
+                self._board.step(action)
+                if self._board.jumping:
+                    self._show()
+            self._moves.append(move)
+        except Exception as error:
+            problem = failure("The opponent", error)
+        finally:  # after an interrupt too, which may have come in mid-jump
+            self._go_to(self._moves)
+            self._problem = problem
+            self._show()
+
+    def _hear(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        match message:
+            case {"click": square}:
+                self.click(square)
+            case {"new": color}:
+                self.new_game(color)
+            case {"undo": True}:
+                self.undo()
+
+    def _panel(self) -> dict[str, Any]:
+        hops = self._hops()
+        return {
+            "mode": "play",
+            "title": f"You ({self._color.name.title()}) against {self._name}",
+            "message": self._message(),
+            "problem": self._problem,
+            "busy": self._busy,
+            "held": self._held,
+            "movable": sorted({start for start, _ in hops if start}),
+            "targets": sorted(end for start, end in hops if start == self._held),
+            "undoable": bool(self._board.jumping or self._your_plies()),
+        }
+
+    def _message(self) -> str:
+        if outcome := self._board.outcome():
+            if outcome.winner is None:
+                return "The game is drawn."
+            return "You win." if outcome.winner == self._color else "You lose."
+        if self._board.turn != self._color:
+            return "Thinking…" if self._busy else "Undo, or start a new game."
+        if self._board.jumping:
+            return "Jump again."
+        if self._held:
+            return "Click a marked square."
+        return f"{self._moves[-1]} was played. Your move." if self._moves else "Your move."

@@ -1,0 +1,216 @@
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor, ImageSequence
+
+from checkers_env import Board, Move, Rules, rendering
+from checkers_env.rendering import Arrow
+
+DOUBLE_JUMP = "B:W14,23,K26:B1,K3,9"
+LIGHT, DARK, MOVED, JUMPING = map(ImageColor.getrgb, ("#efe6d0", "#62906f", "#b3b04f", "#e8913a"))
+
+
+def mid_jump():
+    return rendering.hops(Board(DOUBLE_JUMP), "9x18x27")[1]
+
+
+def tile(frame, row, column):
+    return frame[16 + 60 * row : 76 + 60 * row, 16 + 60 * column : 76 + 60 * column]
+
+
+def ground(frame, row, column):
+    return tuple(tile(frame, row, column)[-2, -2])
+
+
+def words(svg):
+    return list(ElementTree.fromstring(svg).itertext())
+
+
+def test_text_marks_kings_the_last_move_and_the_jumping_piece():
+    assert rendering.text(mid_jump()).splitlines() == [
+        "+------------------------+",
+        "|    b     .     B     . |      1     2     3     4",
+        "| .     .     .     .    |   5     6     7     8",
+        "|   [.]    .     .     . |      9    10    11    12",
+        "| .     x     .     .    |  13    14    15    16",
+        "|    .    <b>    .     . |     17    18    19    20",
+        "| .     .     w     .    |  21    22    23    24",
+        "|    .     W     .     . |     25    26    27    28",
+        "| .     .     .     .    |  29    30    31    32",
+        "+------------------------+",
+        "Black must jump again from 18 (last move 9x18)",
+    ]
+
+
+def test_coloured_text_numbers_the_squares_and_stacks_kings():
+    colored = rendering.text(Board(DOUBLE_JUMP), color=True, flipped=True)
+    *lines, _ = re.sub(r"\x1b\[[\d;]*m", "", colored).splitlines()
+    assert {len(line) for line in lines} == {40}
+    assert re.findall(r"\d+", " ".join(lines)) == [str(square) for square in range(32, 0, -1)]
+    assert lines[-2:] == [
+        "4         3 ●       2         1         ",
+        "            ●                   ●       ",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("board", "moves", "status"),
+    [
+        (Board(), ["11-15"], "White to move"),
+        (Board("B:W14:B9"), ["9x18"], "Black wins"),
+        (Board("B:WK32:BK1", rules=Rules(quiet_plies=1)), ["1-5"], "Draw by quiet moves"),
+        (Board("B:WK32:BK1"), ["1-5", "32-28", "5-1", "28-32"] * 2, "Draw by repetition"),
+    ],
+)
+def test_pictures_say_how_the_game_stands(board, moves, status):
+    end = rendering.hops(board, moves)[-1]
+    assert str(end).endswith(f"{status} (last move {moves[-1]})")
+    assert words(end._repr_svg_()) == [*map(str, range(1, 33)), status, moves[-1]]
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_each_player_has_a_light_square_in_the_right_hand_corner(flipped):
+    frame = rendering.rgb(Board(), flipped=flipped)
+    assert ground(frame, 7, 7) == ground(frame, 0, 0) == LIGHT
+    assert ground(frame, 7, 0) == ground(frame, 0, 7) == DARK
+    top, bottom = (tile(frame, *place)[31, 31].mean() for place in ((0, 1), (7, 0)))
+    assert (top > bottom) == flipped
+
+
+def test_a_frame_marks_the_last_move_and_the_jumping_piece():
+    frame = rendering.rgb(mid_jump())
+    assert (frame.shape, frame.dtype) == ((544, 512, 3), np.uint8)
+    assert [ground(frame, n, n - 1) for n in (2, 3, 4)] == [MOVED, DARK, JUMPING]
+    assert tuple(tile(frame, 3, 2)[31, 30]) != DARK  # the cross where a piece was taken
+
+
+def test_a_king_stands_higher_than_a_man():
+    frame = rendering.rgb(Board(DOUBLE_JUMP))
+    man, king = ((tile(frame, 0, column)[:, 31] != DARK).any(axis=1).sum() for column in (1, 5))
+    assert king >= man + 8
+
+
+def test_frames_are_fresh():
+    first = rendering.rgb(Board())
+    kept = first.copy()
+    first[:] = 0
+    assert np.array_equal(rendering.rgb(Board()), kept)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_svg_and_rgb_put_the_same_colours_in_the_same_places(flipped):
+    frame = rendering.rgb(mid_jump(), flipped=flipped)
+    squares = ElementTree.fromstring(rendering.svg(mid_jump(), flipped=flipped))[1:33]
+    for group in squares:
+        x, y = map(int, re.findall(r"\d+", group.get("transform")))
+        assert tuple(frame[y + 58, x + 58]) == ImageColor.getrgb(group[0].get("fill"))
+
+
+@pytest.mark.parametrize("arrow", [Arrow((9, 18, 27)), Move((9, 18, 27)), (9, 18, 27)])
+def test_an_arrow_covers_just_its_path(arrow):
+    changed = (rendering.rgb(Board(), arrows=[arrow]) != rendering.rgb(Board())).any(axis=2)
+    crossed = [
+        (r, c) for r in range(8) for c in range(8) if tile(changed, r, c)[15:45, 15:45].any()
+    ]
+    assert crossed == [(2, 1), (3, 2), (4, 3), (5, 4), (6, 5)]
+
+
+def test_labels_fit_on_the_frame_at_every_edge():
+    arrows = [Arrow(path, label="a long label") for path in ((4, 8), (5, 13), (29, 30), (28, 20))]
+    assert rendering.rgb(Board(), arrows=arrows).shape == (544, 512, 3)
+
+
+def test_mask_arrows_use_standard_numbers_for_white_too():
+    board = Board("W:W22:B1")
+    assert {(arrow.path, int(arrow.label)) for arrow in rendering.mask_arrows(board)} == {
+        ((22, end), board.actions(f"22-{end}")[0]) for end in (17, 18)
+    }
+
+
+def test_policy_arrows_are_legal_and_likeliest_first():
+    board, shares = Board(), np.zeros(128)
+    for move, share in ("9-13", 0.03), ("11-15", 0.6), ("12-16", 0.001):
+        shares[board.actions(move)] = share
+    shares[127] = 0.3
+    assert rendering.policy_arrows(board, shares[None]) == [
+        Arrow((11, 15), weight=0.6, label="60%"),
+        Arrow((9, 13), weight=0.03),
+    ]
+
+
+def test_captions_and_labels_stay_text():
+    svg = rendering.svg(Board(), caption="<b>&\x00\uffff", arrows=[Arrow((9, 13), label="</g>")])
+    assert words(svg)[32:] == ["<b>&\\x00\\uffff", "</g>"]
+    assert len(words(rendering.svg(Board(), caption="long " * 1000))[32]) == 48
+
+
+def test_plain_keeps_names_and_disarms_controls():
+    assert rendering.plain("José [b] 王") == "José [b] 王"
+    assert rendering.plain("a\x1b[2J\n\x9b\u202e\ud800") == r"a\x1b[2J\n\x9b\u202e\ud800"
+
+
+def test_a_gallery_wraps_into_rows():
+    svg = rendering.gallery([Board()] * 3, captions=["one", None, "three"], columns=2, size=512)
+    assert ElementTree.fromstring(svg).get("viewBox") == "0 0 1040 1104"
+    assert [each for each in words(svg) if not each.isdigit()] == ["one", "Black to move", "three"]
+
+
+def test_planes_light_the_cells_that_are_set():
+    observation = mid_jump().observation()
+    observation[5] = 0.25
+    svg = rendering.planes(observation)
+    for plane, group in zip(observation[:5], ElementTree.fromstring(svg)[1:6], strict=True):
+        lit = [each for each in group if each.get("fill") == "#ffd04a"]
+        places = [[int(each.get(axis)) // 14 for axis in "yx"] for each in lit]
+        assert places == np.argwhere(plane).tolist()
+    assert "all 0.25" in words(svg)
+
+
+def test_a_gif_has_a_true_frame_for_each_hop(tmp_path):
+    start = Board(DOUBLE_JUMP)
+    boards = rendering.hops(start, ["9x27", "26-22"])
+    assert (len(boards), start.fen()) == (4, DOUBLE_JUMP)
+    rendering.save_gif(boards, tmp_path / "game.gif", milliseconds=100)
+    with Image.open(tmp_path / "game.gif") as gif:
+        for board, frame in zip(boards, ImageSequence.Iterator(gif), strict=True):
+            error = np.abs(np.asarray(frame.convert("RGB"), int) - rendering.rgb(board))
+            assert error.mean() < 1
+            assert error.max() < 32
+            assert frame.info["duration"] == (600 if board is boards[-1] else 100)
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: rendering.text("B:W1:B2"), "only a Board"),
+        (lambda: rendering.rgb(Board().observation()), "only a Board"),
+        (lambda: rendering.svg(Board(), size=0), "size must be"),
+        (lambda: rendering.svg(Board(), arrows=[(11, 33)]), "from 1 to 32"),
+        (lambda: rendering.svg(Board(), arrows=(11, 15)), "path is squares"),
+        (lambda: Arrow((11, 11)), "one square to another"),
+        (lambda: Arrow((11, 15), weight=float("nan")), "from 0 to 1"),
+        (lambda: Arrow((11, 15), color='"/>'), "'blue', 'red'"),
+        (lambda: rendering.policy_arrows(Board(), np.ones(7)), "128 numbers"),
+        (lambda: rendering.policy_arrows(Board(), np.full(128, np.nan)), "from 0 to 1"),
+        (lambda: rendering.planes(np.zeros((2, 7, 8, 8))), r"shape \(7, 8, 8\)"),
+        (lambda: rendering.planes(np.full((7, 8, 8), 2)), "from 0 to 1"),
+        (lambda: rendering.gallery([]), "1 to 64 boards"),
+        (lambda: rendering.gallery([Board()], captions=["a", "b"]), "one entry for each"),
+        (lambda: rendering.save_gif(Board(), "unwritten.gif"), "1 to 2,000 boards"),
+    ],
+)
+def test_bad_input_names_the_cause(draw, message):
+    with pytest.raises(ValueError, match=message):
+        draw()
+
+
+def test_picture_libraries_load_only_on_first_use():
+    code = (
+        "import sys, checkers_env.rendering;"
+        "assert not {'PIL', 'matplotlib', 'anywidget'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

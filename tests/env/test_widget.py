@@ -1,0 +1,233 @@
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from checkers_env import Board, Color, Move, Rules, pdn
+
+widget = pytest.importorskip("checkers_env.widget")
+
+DOUBLE_JUMP = "B:W14,23,29:B1,9"
+
+
+def play(opponent="random", fen=None, **options):
+    board = Board(fen) if fen else None
+    return widget.Play(opponent, **{"board": board, "seed": 0, "milliseconds": 0, **options})
+
+
+def click(game, *squares):
+    for square in squares:
+        game.click(square)
+
+
+def record(game):
+    views = []
+    game.observe(lambda change: views.append(change["new"]), "view")
+    return views
+
+
+class FirstLegal:
+    """A policy that puts 70% on its first legal action, and always thinks that it is ahead."""
+
+    def __call__(self, obs, mask):
+        return mask.argmax(axis=1)
+
+    def probabilities(self, obs, mask):
+        shares = 0.3 * mask / mask.sum()
+        shares[0, mask.argmax()] += 0.7
+        return shares
+
+    def value(self, obs):
+        return np.array([0.25], np.float32)
+
+
+class Searching:
+    agent = FirstLegal()
+
+    def choose(self, board):
+        return board.legal_moves[-1]
+
+
+def test_a_double_jump_is_clicked_hop_by_hop_and_answered():
+    game = play(fen=DOUBLE_JUMP)
+    assert (game.view["movable"], game.view["targets"]) == ([9], [])
+    click(game, 9)
+    assert (game.view["held"], game.view["targets"]) == (9, [18])
+    click(game, 27)  # not the next square: the piece is put back
+    click(game, 9, 18)
+    assert (game.board.jumping, game.view["targets"]) == (18, [27])
+    click(game, 1, 18, 5)  # nothing else can be done in mid-jump
+    assert (game.view["held"], game.game.moves) == (18, [])
+    click(game, 27)
+    assert [str(move) for move in game.game.moves] == ["9x18x27", "29-25"]
+    assert game.view["message"] == "29-25 was played. Your move."
+
+
+def test_your_move_and_each_hop_of_the_reply_are_shown_in_turn():
+    game = play(fen="B:W31:B1,19,27")
+    views = record(game)
+    click(game, 1, 5)
+    shown = [re.search(r'board\. (.*?)\."', view["svg"])[1] for view in views[1:]]
+    assert shown == ["White to move", "White must jump again from 24", "Black to move"]
+    assert [view["busy"] for view in views] == [False, True, True, False]
+
+
+def test_a_piece_that_cannot_move_says_why():
+    game = play(fen=DOUBLE_JUMP)
+    click(game, 1)
+    assert game.view["problem"] == "You must capture."
+    game = play()
+    click(game, 1)
+    assert game.view["problem"] == "That piece cannot move."
+    click(game, 9)
+    assert not game.view["problem"]
+
+
+def test_house_rules_come_from_the_board():
+    game = play(board=Board(DOUBLE_JUMP, rules=Rules(forced_capture=False)))
+    assert game.view["movable"] == [1, 9]
+    assert game.game.start().rules == Rules(forced_capture=False)
+
+
+@pytest.mark.parametrize("squares", [(9, 18), (9, 18, 27)])
+def test_undo_goes_back_to_the_start_of_your_move(squares):
+    game = play(fen=DOUBLE_JUMP)
+    click(game, *squares)
+    assert game.view["undoable"]
+    game.undo()
+    assert (game.board.fen(), game.game.moves) == (DOUBLE_JUMP, [])
+    assert not game.view["undoable"]
+
+
+def test_as_white_the_opponent_opens_and_undo_keeps_its_move():
+    game = play(color="white")
+    opened = game.board.fen()
+    assert game.board.turn == Color.WHITE
+    assert game.view["squares"][0][1] < game.view["squares"][31][1]  # 32 is at the bottom
+    click(game, *game.board.legal_moves[0].path)
+    game.undo()
+    game.undo()
+    assert game.board.fen() == opened
+    game.new_game("black")
+    assert game.board.fen() == Board().fen()
+    assert game.view["squares"][0][1] > game.view["squares"][31][1]
+
+
+@pytest.mark.parametrize("color", ["black", "white"])
+def test_a_whole_game_can_be_clicked_and_recorded(color):
+    game = play("alphabeta:6", color=color)
+    while not game.board.outcome():
+        click(game, *game.board.legal_moves[0].path)
+    assert (game.view["message"], game.view["movable"]) == ("You lose.", [])
+    assert game.game.result == ("0-1" if color == "black" else "1-0")
+    assert game.game.tags[color.title()] == "you"
+    assert game.game.end().fen() == game.board.fen()
+
+
+def test_a_winning_move_ends_the_game_and_can_be_undone():
+    game = play(fen="B:W14:B9")
+    click(game, 9, 18)
+    assert game.view["message"] == "You win."
+    game.undo()
+    assert game.board.fen() == "B:W14:B9"
+
+
+@pytest.mark.parametrize("opponent", [FirstLegal(), Searching()])
+@pytest.mark.parametrize(("color", "value"), [("black", 0.25), ("white", -0.25)])
+def test_the_policy_and_value_are_shown(opponent, color, value):
+    game = play(opponent, color=color)
+    hop = game.board.hop(game.board.action_mask().argmax())
+    assert game.view["policy"][0][0] == "{} to {}".format(*hop)
+    assert f">{game.view['policy'][0][1]:.0%}<" in game.view["svg"]
+    assert (game.view["value"], game.view["verdict"]) == (value, f"+0.25 for {color.title()}")
+    json.dumps(game.view, allow_nan=False)
+    game.show_policy = False
+    assert (game.view["policy"], game.view["value"]) == ([], None)
+    assert "%" not in game.view["svg"]
+
+
+def test_a_plain_opponent_has_no_opinion():
+    assert not play(lambda obs, mask: mask.argmax(axis=1)).view["advised"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: Move((1, 32)), "1-32 is illegal")],
+)
+def test_a_failing_opponent_is_reported_and_the_game_can_go_on(answer, cause):
+    class Faulty:
+        def choose(self, board):
+            board.push(board.legal_moves[0])
+            return answer()
+
+    game = play(Faulty())
+    click(game, 11, 15)
+    assert cause in game.view["problem"]
+    assert (game.board.last_move, game.view["busy"]) == (Move((11, 15)), False)
+    game.undo()
+    assert (game.board.fen(), game.view["problem"]) == (Board().fen(), "")
+
+
+def test_a_value_that_is_not_a_number_is_reported():
+    agent = FirstLegal()
+    agent.value = lambda obs: np.array([np.nan])
+    game = play(agent)
+    assert "finite" in game.view["problem"]
+    assert game.view["movable"] == [9, 10, 11, 12]
+
+
+def test_readers_without_a_kernel_get_a_still_picture():
+    data, _ = play(FirstLegal())._repr_mimebundle_()
+    assert "application/vnd.jupyter.widget-view+json" in data
+    words = "".join(ElementTree.fromstring(data["image/svg+xml"]).itertext())
+    assert "Black to move, value +0.25 for Black" in words
+
+
+def recorded_game():
+    board = Board()
+    moves = [board.push(move) for move in ("11-15", "22-18", "15x22", "25x18")]
+    tags = {"Black": "Ann", "Result": "0-1"}
+    return pdn.Game(tags=tags, moves=moves, comments={2: "Single corner"}, marks={2: "!"})
+
+
+def test_a_replay_seeks_both_ways():
+    game = recorded_game()
+    replay = widget.Replay(game, agent=Searching(), ply=4)
+    for ply in 4, 1, 3, 0, 2:
+        replay.ply = ply
+        assert replay.board.fen() == pdn.Game(moves=game.moves[:ply]).end().fen()
+    assert replay.view["title"] == "Ann (Black) against White"
+    assert replay.view["message"] == "White won. Ply 2 of 4: 22-18!"
+    assert replay.view["comment"] == "Single corner"
+    assert replay.view["policy"] == [["15 to 22", pytest.approx(1)]]
+    with pytest.raises(ValueError, match="from 0 to 4"):
+        replay.ply = 5
+    assert replay.ply == 2
+
+
+def mid_jump():
+    board = Board(DOUBLE_JUMP)
+    board.step(board.actions("9x27")[0])
+    return board
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: play("minimax"), "unknown opponent"),
+        (lambda: play(color="red"), "'black', 'white'"),
+        (lambda: play(board=DOUBLE_JUMP), "must be a Board"),
+        (lambda: play(board=mid_jump()), "mid-jump"),
+        (lambda: play(size=0), "size must be"),
+        (lambda: play().click(33), "from 1 to 32"),
+        (lambda: widget.Replay([recorded_game()]), "one pdn.Game"),
+        (lambda: widget.Replay(recorded_game(), agent="greedy"), "probabilities"),
+        (lambda: widget.Replay(recorded_game(), ply=-1), "from 0 to 4"),
+        (lambda: widget.Replay(pdn.Game(moves=[Move((1, 5))])), "illegal"),
+    ],
+)
+def test_bad_input_names_the_cause(build, message):
+    with pytest.raises(ValueError, match=message):
+        build()
