@@ -13,14 +13,14 @@ STARTING_FEN = "B:W21,22,23,24,25,26,27,28,29,30,31,32:B1,2,3,4,5,6,7,8,9,10,11,
 MAX_FEN_LENGTH = 1000
 MAX_MOVE_LENGTH = 200
 
-DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2015\u2212"  # word processors swap these in
-CAPTURE_SIGNS = "xX\u00d7:"
+DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2015\u2212\uff0d"  # word processors swap these in
+CROSSES = "xX\u00d7\u0445\u0425\u2715\uff58"  # with the Cyrillic letter that looks the same
 
 _COLORS = {"B": Color.BLACK, "W": Color.WHITE}
 _CROWNING_ROWS = {Color.BLACK: range(29, 33), Color.WHITE: range(1, 5)}
 _SQUARE = r"[0-9]+|[A-H][1-8]"
 _FEN_ENTRY = re.compile(rf"(K?) ?({_SQUARE})(?: ?[{DASHES}] ?K?({_SQUARE}))?")
-_MOVE_SIGN = re.compile(rf" ?[{DASHES}{CAPTURE_SIGNS},] ?| ")
+_MOVE_SIGN = re.compile(rf" ?[{DASHES}{CROSSES}:,] ?| ")
 
 # Algebraic squares as the first mover sees them: square 4 is a1, and square 29 is h8.
 _ALGEBRAIC = {

@@ -2,9 +2,7 @@
 
 import re
 
-# A line that opens like a tag, with no space before it, starts a game even inside a comment. That
-# is how a comment that was never closed spoils one game only. So the writer indents such lines.
-TAG_LINE = r"""\[[ \t]*\w+[ \t]*["\u201c\u201d\u201e]"""
+TAG_OPENING = re.compile(r'\[[ \t]{0,9}\w{1,80}+[ \t]{0,9}["\u201c\u201d\u201e]')
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
@@ -24,16 +22,23 @@ def unquote(inside: str) -> str:
     return re.sub(r'\\(["\\])', r"\1", printable(inside).replace("\n", " "))
 
 
-def braceless(comment: str) -> str:
-    """PDN has no way to put a closing brace in a comment."""
-    return comment.replace("{", "(").replace("}", ")") if "}" in comment else comment
+def holdable(comment: str) -> str:
+    """The comment as PDN can hold it, with parentheses for any braces that would cut it short.
+
+    Those are a closing brace, and an opening one after a tag, which the reader takes as proof that
+    the comment was left open and has run into another game.
+    """
+    text = printable(comment)
+    tag = TAG_OPENING.search(text)
+    if "}" in text or (tag and "{" in text[tag.end() :]):
+        return text.replace("{", "(").replace("}", ")")
+    return text
 
 
 def embrace(comment: str) -> str:
-    text = re.sub(rf"\n( *{TAG_LINE})", r"\n \1", braceless(printable(comment)))
+    text = holdable(comment)
     return f"{{ {text} }}" if text != text.strip(" ") else f"{{{text}}}"
 
 
-def unbrace(inside: str) -> str:
-    text = printable(inside).removeprefix(" ").removesuffix(" ")
-    return re.sub(rf"\n ( *{TAG_LINE})", r"\n\1", text)
+def unbrace(written: str) -> str:
+    return printable(written[1:-1]).removeprefix(" ").removesuffix(" ")

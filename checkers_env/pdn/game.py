@@ -1,10 +1,11 @@
 """A recorded game, and the variations that branch from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 from checkers_env.board import Board
+from checkers_env.checks import brief
 from checkers_env.pdn import tags as pdn_tags
 from checkers_env.terms import Move
 
@@ -50,7 +51,7 @@ class Game(Variation):
     @property
     def result(self) -> str:
         """`"1-0"` if Black won, `"0-1"` if White won, `"1/2-1/2"`, or `"*"` if it is not known."""
-        return pdn_tags.read_result(pdn_tags.standard(self.tags).get("Result", "")) or "*"
+        return pdn_tags.result_in(pdn_tags.standard(self.tags))
 
     def start(self) -> Board:
         """A new board with the position before the first move."""
@@ -62,3 +63,12 @@ class Game(Variation):
         for move in self.moves:
             board.push(move)
         return board
+
+
+def each_game(games: Game | Iterable[Game]) -> Iterator[Game]:
+    """One game or many, checked as they come."""
+    many = isinstance(games, Iterable) and not isinstance(games, str | bytes)
+    for game in games if many and not isinstance(games, Game) else [games]:
+        if not isinstance(game, Game):
+            raise ValueError(f"games must be pdn.Game, as pdn.read gives them, not {brief(game)}")
+        yield game

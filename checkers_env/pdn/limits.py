@@ -4,3 +4,4 @@ MAX_GAME_LENGTH = 1_000_000  # characters
 MAX_PLIES = 20_000  # in the main line and its variations together
 MAX_NESTING = 64  # variations within variations
 MAX_READINGS = 64  # of a line's ambiguous captures that are still open at one time
+MAX_TAG_LENGTH = 10_000  # characters, as written

@@ -13,8 +13,11 @@ from checkers_env.checks import brief
 from checkers_env.errors import FenError
 from checkers_env.terms import Rules
 
-_KNOWN = "Event Site Date Round Black White Result FEN GameType HouseRules BlackElo WhiteElo"
-_SPELLINGS = {name.lower(): name for name in _KNOWN.split()}
+KNOWN_NAMES = (
+    *("Event", "Site", "Date", "Round", "Black", "White", "Result", "BlackElo", "WhiteElo"),
+    *("FEN", "GameType", "HouseRules"),
+)
+_SPELLINGS = {name.lower(): name for name in KNOWN_NAMES}
 _STANDARD_FEN = re.compile(r"[BW](:[BW](K?\d+(-\d+)?(,K?\d+(-\d+)?)*)?){2}\.?", re.ASCII)
 
 # Where draws score 1, a win scores 2. Black's pieces are red on most boards.
@@ -57,13 +60,15 @@ _OTHER_VARIANT = re.compile(
 
 
 def standard(tags: Mapping[str, str]) -> dict[str, str]:
-    """The tags with standard names, and with `Result` and `FEN` in their standard forms."""
+    """The tags with standard names, and with `Result`, `FEN` and `GameType` in standard form."""
     tidy = {standard_name(name): str(value) for name, value in tags.items()}
     if result := read_result(tidy.get("Result", "")):
         tidy["Result"] = result
     if "FEN" in tidy and not _STANDARD_FEN.fullmatch(tidy["FEN"]):
         with suppress(FenError):  # `starting_board` reports it
             tidy["FEN"] = notation.write_fen(*notation.read_fen(tidy["FEN"]))
+    if re.match(r"21,.,8,8,[AS]", kind := tidy.get("GameType", "")) or _OUR_GAME.fullmatch(kind):
+        tidy["GameType"] = "21"  # moves are written in numbers
     return tidy
 
 
@@ -81,6 +86,11 @@ def read_result(text: str) -> str | None:
     return _RESULTS.get(plain.lower().rstrip(".!"))
 
 
+def result_in(tags: Mapping[str, str]) -> str:
+    """The result in standard tags, which may have a remark after it, as in `1-0 (time)`."""
+    return read_result(tags.get("Result", "").strip().partition(" ")[0]) or "*"
+
+
 def describing(start: Board) -> dict[str, str]:
     """The tags from which `starting_board` makes this board."""
     tags = {}
@@ -95,16 +105,19 @@ def describing(start: Board) -> dict[str, str]:
 def starting_board(tags: Mapping[str, str]) -> Board:
     """The board that standard tags describe."""
     check_kind(tags)
-    fen = tags.get("FEN", "").strip() or notation.STARTING_FEN
-    return Board(fen, rules=read_rules(tags.get("HouseRules", "")))
+    fen = tags.get("FEN", "").strip()
+    if not fen and "1" in (tags.get("Setup"), tags.get("SetUp")):
+        raise ValueError("the Setup tag announces a position, but the FEN tag is missing or empty")
+    return Board(fen or notation.STARTING_FEN, rules=read_rules(tags.get("HouseRules", "")))
 
 
 def check_kind(tags: Mapping[str, str]) -> None:
     """Raise `ValueError` if the tags announce another game than American checkers."""
-    kind = tags.get("GameType", "").split(",")[0].strip()
-    if kind not in ("", "?", "21") and not _OUR_GAME.fullmatch(kind):
+    given = tags.get("GameType", "")
+    kind, *details = given.replace(" ", "").split(",")
+    if kind not in ("", "?", "21") or details[1:3] not in ([], ["8", "8"]):
         game = _OTHER_GAMES.get(kind, "another kind of draughts")
-        raise ValueError(f"this is {game} (GameType {brief(kind)}), not American checkers (21)")
+        raise ValueError(f"this is {game} (GameType {brief(given)}), not American checkers (21)")
     if _OTHER_VARIANT.search(variant := tags.get("Variant", "")):
         raise ValueError(
             f"this is another kind of draughts (Variant {brief(variant)}), not American checkers"

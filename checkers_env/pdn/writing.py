@@ -12,11 +12,11 @@ from typing import TextIO
 from checkers_env.board import Board, moves_along
 from checkers_env.checks import brief
 from checkers_env.pdn import escaping, limits, tags
-from checkers_env.pdn.game import Game, Variation
+from checkers_env.pdn.game import Game, Variation, each_game
 from checkers_env.terms import Color, Move
 
 _WIDTH = 80
-_MARKS = re.compile(r"([!?]+|\([!?]+\)|\$[0-9]+)( \$[0-9]+)*")
+_MARKS = re.compile(r"([!?]{1,20}|\([!?]{1,20}\)|\$[0-9]{1,9})( \$[0-9]{1,9})*")
 
 
 def write(games: Game | Iterable[Game], target: str | os.PathLike[str] | TextIO) -> None:
@@ -28,11 +28,11 @@ def write(games: Game | Iterable[Game], target: str | os.PathLike[str] | TextIO)
     Raises:
         ValueError: A game has an illegal move, a bad tag, or a note with no place.
     """
-    if isinstance(games, str | bytes | os.PathLike) or not isinstance(games, Game | Iterable):
+    if isinstance(games, str | os.PathLike):
         raise ValueError(f"write takes the games and then the file, not {brief(games)} first")
-    texts = _texts([games] if isinstance(games, Game) else games)
+    texts = _texts(each_game(games))
     if isinstance(target, str | os.PathLike):
-        _replace(Path(target).expanduser(), texts)
+        _replace(Path(os.path.expanduser(target)), texts)
     elif hasattr(target, "write"):
         for text in texts:
             target.write(text)
@@ -74,8 +74,6 @@ def _texts(games: Iterable[Game]) -> Iterator[str]:
 
 
 def _text(game: Game) -> str:
-    if not isinstance(game, Game):
-        raise ValueError(f"{brief(game)} is not a pdn.Game")
     header = tags.standard(game.tags)
     if len(header) < len(game.tags):
         raise ValueError(f"two tags differ only in case among {brief(list(game.tags))}")
@@ -85,6 +83,8 @@ def _text(game: Game) -> str:
         raise ValueError(f"it has more than {limits.MAX_PLIES:,} plies")
     board = tags.starting_board(header)
     lines = [f"[{name} {escaping.quote(value)}]" for name, value in header.items()]
+    if long := [line for line in lines if len(line) > limits.MAX_TAG_LENGTH]:
+        raise ValueError(f"{brief(long[0])} is longer than {limits.MAX_TAG_LENGTH:,} characters")
     lines += [""] * bool(header) + _wrap([*_words(game, board, int(board.turn)), "*"])
     text = "\n".join(lines) + "\n\n"
     if len(text) > limits.MAX_GAME_LENGTH:

@@ -1,0 +1,61 @@
+"""Games as arrays to learn from."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers_env.board import Board
+from checkers_env.core.encoding import OBSERVATION_SHAPE
+from checkers_env.core.rules import ACTIONS
+from checkers_env.pdn.game import Game, each_game
+from checkers_env.terms import Color
+
+_FOR_BLACK = {"1-0": 1.0, "0-1": -1.0, "1/2-1/2": 0.0}
+
+
+class TrainingArrays(NamedTuple):
+    """A row for each hop of the main lines, in the mover's frame.
+
+    Attributes:
+        observation: `[N, 7, 8, 8]`, before the hop.
+        mask: `[N, 128]`, the legal actions.
+        action: `[N]`, the one that was played.
+        result: `[N]`, the game's result for the mover: +1, 0, -1, or NaN if it is not known.
+    """
+
+    observation: NDArray[np.float32]
+    mask: NDArray[np.bool_]
+    action: NDArray[np.int64]
+    result: NDArray[np.float32]
+
+
+def to_arrays(games: Game | Iterable[Game]) -> TrainingArrays:
+    """Every hop of the games, in order. A game with no result is judged by its last position."""
+    observations, masks = bytearray(), bytearray()
+    actions: list[int] = []
+    results: list[float] = []
+    for game in each_game(games):
+        board, signs = game.start(), []
+        for move in game.moves:
+            for action in board.actions(move):
+                observations += board.observation().data
+                masks += board.action_mask().data
+                actions.append(action)
+                signs.append(1 if board.turn == Color.BLACK else -1)
+                board.step(action)
+        for_black = _FOR_BLACK.get(game.result, _verdict(board))
+        results += [sign * for_black + 0.0 for sign in signs]  # the sum turns -0.0 into 0.0
+    return TrainingArrays(
+        np.frombuffer(observations, np.float32).reshape(-1, *OBSERVATION_SHAPE),
+        np.frombuffer(masks, np.bool_).reshape(-1, ACTIONS),
+        np.array(actions, np.int64),
+        np.array(results, np.float32),
+    )
+
+
+def _verdict(board: Board) -> float:
+    if not (outcome := board.outcome()):
+        return np.nan
+    return {Color.BLACK: 1.0, Color.WHITE: -1.0, None: 0.0}[outcome.winner]

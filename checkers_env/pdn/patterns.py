@@ -1,0 +1,119 @@
+"""The spellings of everything that stands in a PDN file, standard or not.
+
+Every repeat is bounded or possessive, so that no text makes matching slow.
+"""
+
+import re
+
+from checkers_env import notation
+from checkers_env.pdn.limits import MAX_TAG_LENGTH
+from checkers_env.pdn.tags import KNOWN_NAMES
+
+_INVISIBLE = r"\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff"
+_PAD = rf"[ \t\u00a0\u2009\u202f{_INVISIBLE}]{{0,4}}+"
+_DASH = f"[{notation.DASHES}]"
+_CROSS = f"[{notation.CROSSES}]"
+_SIGN = f"[{notation.DASHES}{notation.CROSSES}]"
+_LETTER = r"[^\W\d_]"
+_QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
+_WORD = r"[^\s{}()\[\]]"
+_DOTS = r"(?:[.\u2026\uff0e]{1,4}+)"
+
+# Between tokens: white space, line comments, and the punctuation of lists, tables and quoted mail.
+GAP = re.compile(
+    rf"""(?:
+        [\s\x00-\x1f\x7f{_INVISIBLE},;.|>`\u2022\u2026{_QUOTES}]
+        | \*{{2,80}}+ | {_DASH}{{1,200}}+(?!\d)
+    ){{0,4000}}+""",
+    re.VERBOSE,
+)
+
+# Moves. Once a move has two squares, a dash with spaces round it may also part it from the next.
+SQUARE = re.compile(r"[a-hA-H][1-8]|\d{1,2}")
+_SQUARE = r"(?:[a-hA-H][1-8]|\d{1,2})(?!\d)"
+_LOOKS_LIKE_DIGIT = "lIiOoSBZ|"
+_MOVE = rf"""(?>
+    {_SQUARE}
+    (?: {_PAD} (?:{_DASH}{{1,2}}|{_CROSS}) {_PAD} \n? | [:\u00ad] | (?<=[a-h][1-8])(?=[a-h]) )
+    {_SQUARE}
+    (?: (?:{_PAD} {_CROSS} {_PAD} \n? | {_DASH} | :) {_SQUARE}
+        | {_PAD} {_DASH} {_PAD} {_SQUARE} (?!{_SIGN}|\.) ){{0,16}}
+    )
+    (?! {_CROSS}(?!{_LETTER}{{2}}) | {_DASH}(?!{_LETTER}++(?!\d)|\s|{_DASH}) )
+    (?! (?<!\d\d) [{_LOOKS_LIKE_DIGIT}] (?!{_LETTER}) )"""
+_NUMBER = rf"\d{{1,5}}+{_PAD}{_DOTS}(?!\d{{1,2}}\.\d{{4}})"
+_NUMBERED_MOVE = rf"{_NUMBER} [\s.\u2026]{{0,20}}+ {_MOVE}"
+_FIRST_NUMBER = rf"0?1{_PAD}[.)](?![ ]?\.)"
+_HALF = r"(?:1[/\u2044]2|\u00bd|0?[.,]5)"
+_TO = rf"{_PAD}(?:{_DASH}{{1,2}}|:){_PAD}"
+_RESULT = rf"""(?:{_HALF}{_TO}{_HALF} | [012]{_TO}0 | 0{_TO}[12] | 1{_TO}1 | 1{_TO}O | O{_TO}1
+    | 1/2 | \u00bd) (?![\d{_LOOKS_LIKE_DIGIT}](?!{_LETTER}) | \d | {_SIGN}\d | /)"""
+
+# What is nearly a move: a letter for a digit, a square short, the wrong sign, no sign, or a date
+# that a spreadsheet made of it.
+_SMUDGED = rf"[\d{_LOOKS_LIKE_DIGIT}]"
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_NEAR_MOVE = rf"""(?!\d{{1,2}}[-/.]\d{{1,2}}[-/.]\d{{4}}(?!{_SIGN})) (?:
+    (?={_WORD}{{0,8}}\d) (?:\w{{1,2}}|\d{{3}})?+ {_SIGN} (?!{_LETTER}{{3}})
+    | {_SMUDGED}{{1,2}} {_SIGN} {_SMUDGED}{{1,2}} (?!\w)
+    | \d{{1,2}} [^\s\d(){{}}\[\]]{{1,3}} \d{{1,2}} (?!\d)
+    | \d{{1,2}}-{_MONTH}\b | {_MONTH}-\d{{1,2}}\b
+    | \d{{1,4}}+ (?![^\W_]|{_SIGN}|[/.%]|[ ]{_LETTER}{{2}})
+    ) {_WORD}{{0,200}}+"""
+
+_FEN = r"[BWbw?][ ]?:[ ]?[BWbw][\dKk, -]{0,200}+:[ ]?[BWbw][\dKk, -]{0,200}"
+_NAME = rf"(?P<name>{_LETTER}[\w-]{{0,79}}+(?:[ ]\w{{1,40}}+){{0,2}}) {_PAD} [:=]? {_PAD}"
+_NOT_A_TAG = r'(?!\[[ ]?\w{1,80}+[ ]?")'
+
+# The standard form, which a mail program may have folded; then any quotes, unescaped ones inside;
+# then no quotes at all.
+TAGS = [
+    re.compile(rf"\[ {_PAD} {form} {_PAD} \]", re.VERBOSE | re.IGNORECASE)
+    for form in (
+        rf'{_NAME} " (?P<value>(?:[^"\\\n]|\\.|\n(?!\s{{0,80}}\[)){{0,{MAX_TAG_LENGTH}}}+) "',
+        rf"{_NAME} [{_QUOTES}] (?P<value>(?:{_NOT_A_TAG}.){{0,500}}?) [{_QUOTES}]",
+        rf"(?P<name>{'|'.join(KNOWN_NAMES)})\b {_PAD} [:=]? {_PAD}"
+        r'(?P<value>[^\[\]"\n]{0,500}+)',
+    )
+]
+
+# The name of the group that matches is the kind of token.
+TOKEN = re.compile(
+    rf"""
+    (?P<result> {_RESULT} )
+    | (?P<move> {_MOVE} )
+    | (?P<number> {_NUMBER} | \d{{1,3}}[):](?=\s{{0,9}}{_MOVE}) )
+    | (?P<mark> [!?\u203c\u2047-\u2049]{{1,20}}+ | \([!?]{{1,20}}\) | \$[0-9]{{1,9}}+ )
+    | (?P<open> \( ) | (?P<close> \) ) | (?P<star> \* )
+    | (?P<comment> \{{ ) | (?P<tag> \[ ) | (?P<remark> % ) | (?P<stray> [}}\]] )
+    | (?P<setup> /[ ]?FEN[ ]?"[^"/\n]{{0,500}}"[ ]?/ )
+    | (?P<position> (?i:FEN{_PAD}[:=]?{_PAD})? "? {_FEN} (?=[."]{{0,2}}[ ]?(?:\n|\Z)) )
+    | (?P<bare> \d{{1,3}}(?=[\s|,;]{{1,20}}+(?:{_DOTS}\s{{0,9}})?{_MOVE}) )
+    | (?P<typo> {_NEAR_MOVE} )
+    """,
+    re.VERBOSE,
+)
+FEN_INSIDE = re.compile(r'(?<=")[^"]+|[BWbw?] ?:.*')
+
+# Prose among the moves runs up to anything that is like a move. Before the first move it runs to
+# the end of its line, unless play plainly begins there: titles and notes mention moves too.
+PROSE = re.compile(
+    rf"""(?:(?!(?<=[.,;:]){_MOVE}|(?<!\d){_NUMBERED_MOVE}){_WORD}){{1,200}}+
+    (?: [ ] (?!{_MOVE}|{_NUMBERED_MOVE}|{_RESULT}|\*|(?!\d++[\s.,]){_NEAR_MOVE})
+        {_WORD}{{1,200}}+ ){{0,40}}+""",
+    re.VERBOSE,
+)
+TITLE = re.compile(
+    rf""".(?:(?!
+        \{{ | \[[ ]?\w{{1,80}}+[ ]?" | (?<=\s)\*\s{{0,9}}(?:\n|\Z)
+        | (?<![\w.(]) {_FIRST_NUMBER} \s{{0,9}} {_MOVE}
+        | (?<![\w.(]) {_NUMBERED_MOVE} [\s,]{{1,9}} {_MOVE}
+        | (?<=[^\d\s][ :]) {_MOVE} [ ,]{{1,9}} {_MOVE} (?![ ]?\))
+    ).){{0,2000}}+""",
+    re.VERBOSE,
+)
+ASIDE = re.compile(r'\[[^\[\]"\n]{0,500}+\]')
+CHESS_MOVE = re.compile(r"(?:[KQRBN]?[a-h]?x?[a-h][1-8]|O-O)(?![\w:-])")
+NUMBER_AHEAD = re.compile(rf"\s*+(?:{_MOVE}\s++)?(?=(\d++)){_NUMBERED_MOVE}", re.VERBOSE)
+NO_MORE_PLAY = re.compile(rf"\s*+(?:\Z|\[|{_FIRST_NUMBER})", re.VERBOSE)
+MOVE_INSIDE = re.compile(rf"(?<!\d){_MOVE}", re.VERBOSE)

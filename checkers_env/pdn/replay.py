@@ -1,0 +1,270 @@
+"""A game's tokens to a `Game`, by playing its moves."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from checkers_env import notation
+from checkers_env.board import Board, moves_along
+from checkers_env.checks import brief
+from checkers_env.errors import FenError, MoveError
+from checkers_env.pdn import escaping, limits, patterns, tags
+from checkers_env.pdn.errors import PdnError
+from checkers_env.pdn.game import Game, Variation
+from checkers_env.pdn.splitting import Passage
+from checkers_env.pdn.tokens import Kind, Token
+from checkers_env.terms import Move
+
+_LARGER_BOARD = "this is another kind of draughts, on a larger board, and not American checkers"
+
+
+class Doubt(NamedTuple):
+    """Something to warn about."""
+
+    cause: str
+    line: int
+
+
+class _Written(NamedTuple):
+    path: tuple[int, ...]
+    text: str
+    line: int
+
+
+@dataclass
+class _Draft:
+    """A line of play as it is written, with each variation still a list of tokens."""
+
+    moves: list[_Written] = field(default_factory=list)
+    notes: list[tuple[int, list[Token]]] = field(default_factory=list)  # by moves before each
+    fault: PdnError | None = None  # what stopped it
+
+
+def game_of(passage: Passage, doubts: list[Doubt]) -> Game:
+    """Raises `PdnError`, and adds to `doubts`."""
+    header = _header(passage, doubts)
+    board = _starting_board(header, passage.tags)
+    _check_kind(passage.body, board)
+    line = _line(passage.body, board, doubts)
+    return Game(tags=header, **vars(line))
+
+
+def _header(passage: Passage, doubts: list[Doubt]) -> dict[str, str]:
+    header: dict[str, str] = {}
+    for tag in passage.tags:
+        if tag.kind is Kind.FAULT:
+            raise PdnError(tag.value, tag.line)
+        name = tags.standard_name(tag.name)
+        if name == "FEN" and header.get(name, tag.value) != tag.value:
+            doubts.append(Doubt("the game has two FEN tags, and the last one counts", tag.line))
+        header[name] = tag.value
+    header = tags.standard(header)
+    ending = passage.ending
+    if ending and (result := tags.read_result(ending.text) or "*") != "*":
+        if not header.get("Result", "").strip("?- "):
+            header["Result"] = result
+        elif tags.result_in(header) != result:
+            cause = f"the Result tag {brief(header['Result'])} outranks the {result} at the end"
+            doubts.append(Doubt(cause, ending.line))
+    return header
+
+
+def _starting_board(header: dict[str, str], written: list[Token]) -> Board:
+    try:
+        return tags.starting_board(header)
+    except ValueError as error:
+        cause = str(error)
+        if isinstance(error, FenError):
+            squares = [int(square) for square in re.findall(r"\d{1,2}", header["FEN"])]
+            cause += f"; {_LARGER_BOARD}" if sum(square > 32 for square in squares) > 1 else ""
+        # Each of these causes names its tag.
+        blamed = [tag for tag in written if f" {tag.name.lower()}" in cause.lower()[:60]]
+        raise PdnError(cause, (blamed or written)[-1].line) from None
+
+
+def _check_kind(body: list[Token], board: Board) -> None:
+    """Many files of other kinds of draughts have no GameType, but their moves give them away."""
+    moves = [token for token in body if token.kind is Kind.MOVE][:12]
+    beyond = [
+        move for move in moves if any(32 < int(n) <= 72 for n in re.findall(r"\d+", move.text))
+    ]
+    if len(beyond) > 1 or (beyond and beyond[0] is moves[0] and moves[0].text >= "31"):
+        raise PdnError(f"{_LARGER_BOARD}: it has the move {brief(beyond[0].text)}", beyond[0].line)
+    from_far_side = moves and re.match(r"(2[1-4]\D+(1[7-9]|20)|3[12]\D+2[6-8])$", moves[0].text)
+    if from_far_side and board.fen() == notation.STARTING_FEN:
+        raise PdnError(
+            f"the game opens with {brief(moves[0].text)}, so it is another kind of draughts, such "
+            "as Italian or international, or it lacks its first move or FEN tag; in American "
+            "checkers Black moves first, from squares 1-12",
+            moves[0].line,
+        )
+
+
+def _line(tokens: list[Token], start: Board, doubts: list[Doubt]) -> Variation:
+    draft = _draft(tokens, doubts)
+    line = Variation(moves=_settle(draft, start.copy()))
+    comments: dict[int, list[str]] = {}
+    marks: dict[int, list[str]] = {}
+    board, played = start.copy(), 0
+    for count, note in draft.notes:
+        token, comment = note[0], note[0].text.strip()
+        if token.kind is Kind.COMMENT:
+            comment = _comment(token, doubts)
+        elif token.kind is Kind.PROSE:
+            doubts.append(Doubt(f"stray text is kept as a comment: {brief(comment)}", token.line))
+        elif token.kind is Kind.MARK and count and _add_mark(marks.setdefault(count, []), token):
+            continue
+        elif token.kind is Kind.OPEN:
+            while played < count - 1:
+                board.push(line.moves[played])
+                played += 1
+            branch = _variation(note, board if count else None, doubts)
+            if isinstance(branch, Variation):
+                line.variations.setdefault(count, []).append(branch)
+                continue
+            comment = branch
+        if comment:
+            comments.setdefault(count, []).append(comment)
+    line.comments = {count: escaping.holdable(" ".join(texts)) for count, texts in comments.items()}
+    line.marks = {count: " ".join(signs) for count, signs in marks.items()}
+    return line
+
+
+def _comment(token: Token, doubts: list[Doubt]) -> str:
+    comment = escaping.unbrace(token.text)
+    if patterns.MOVE_INSIDE.search(comment.rpartition("{")[0]):
+        cause = "this comment holds moves and then a '{'; if it lacks a '}', those moves are lost"
+        doubts.append(Doubt(cause, token.line))
+    return comment
+
+
+def _add_mark(marks: list[str], token: Token) -> bool:
+    """A move has room for one sign of strength, which stands first, and any number of glyphs."""
+    if token.value[0] == "$":
+        marks.append(token.value)
+    elif not marks or marks[0][0] == "$":
+        marks.insert(0, token.value)
+    else:
+        return False
+    return True
+
+
+def _variation(tokens: list[Token], board: Board | None, doubts: list[Doubt]) -> Variation | str:
+    """What stands in parentheses: a variation, or else the text for a comment."""
+    inside, problem = tokens[1:-1], "it follows no move"
+    if not any(token.kind is Kind.MOVE for token in inside):
+        problem = "it has no moves"
+    elif board:
+        own_doubts: list[Doubt] = []
+        try:
+            variation = _line(inside, board, own_doubts)
+        except PdnError as error:
+            problem = error.cause
+        else:
+            if variation.moves:
+                doubts += own_doubts
+                return variation
+            problem = "it has no moves of its own"
+    if not inside:
+        return ""
+    text = f"({' '.join(token.text for token in inside)})"
+    doubts.append(Doubt(f"{brief(text)} is kept as a comment: {problem}", tokens[0].line))
+    return text
+
+
+def _draft(tokens: list[Token], doubts: list[Doubt]) -> _Draft:
+    draft, number = _Draft(), None
+    rest = iter(tokens)
+    try:
+        for token in rest:
+            if token.kind is Kind.MOVE:
+                _add_move(draft.moves, token)
+            elif token.kind is Kind.NUMBER:
+                if draft.moves and number is not None and int(token.value) - number not in (0, 1):
+                    cause = f"move {token.value} follows move {number}, so some may be missing"
+                    doubts.append(Doubt(cause, token.line))
+                number = int(token.value)
+            elif token.kind is Kind.FAULT:
+                raise PdnError(token.value, token.line)
+            elif token.kind is Kind.CLOSE:
+                raise PdnError("this ')' closes nothing", token.line)
+            elif token.kind is Kind.SETUP:
+                cause = "a new position among the moves is not supported; make it another game"
+                raise PdnError(cause, token.line)
+            else:
+                note, depth = [token], int(token.kind is Kind.OPEN)
+                while depth:
+                    if (inner := next(rest, None)) is None:
+                        raise PdnError("this '(' is never closed", token.line)
+                    note.append(inner)
+                    depth += (inner.kind is Kind.OPEN) - (inner.kind is Kind.CLOSE)
+                draft.notes.append((len(draft.moves), note))
+    except PdnError as error:
+        draft.fault = error  # an illegal move before it is reported first
+    return draft
+
+
+def _add_move(moves: list[_Written], token: Token) -> None:
+    try:
+        path, text = _path(token.text)
+    except MoveError as error:
+        raise PdnError(str(error), token.line) from None
+    # No reply starts where the last move landed, so after a jump this is its next hop.
+    if moves and (last := moves[-1]).path[-1] == path[0] and _jumps(last.path) and _jumps(path):
+        if len(last.path) > 32:
+            raise PdnError("this capture has more hops than the board has squares", last.line)
+        moves[-1] = _Written(last.path + path[1:], f"{last.text} {text}", last.line)
+    else:
+        moves.append(_Written(path, text, token.line))
+
+
+@lru_cache(maxsize=1024)
+def _path(text: str) -> tuple[tuple[int, ...], str]:
+    sign = "x" if set(text) & set(notation.CROSSES + ":") else "-"
+    plain = sign.join(patterns.SQUARE.findall(text))
+    return notation.read_path(plain), plain
+
+
+def _jumps(path: tuple[int, ...]) -> bool:
+    return ((path[0] - 1) // 4 - (path[-1] - 1) // 4) % 2 == 0
+
+
+def _settle(draft: _Draft, board: Board) -> list[Move]:
+    """The one way to play the written moves. Each reading of an ambiguous capture is followed."""
+    readings: list[tuple[Board, list[Move]]] = [(board, [])]
+    for written in draft.moves:
+        survivors = []
+        for board, played in readings:
+            fits = moves_along(written.path, board.legal_moves)
+            forks = [(board.copy(), played.copy()) for _ in fits[1:]]
+            for move, (fork, moves) in zip(fits, [(board, played), *forks], strict=False):
+                fork.push(move)
+                moves.append(move)
+                survivors.append((fork, moves))
+        if not survivors:
+            raise PdnError(_objection(written, readings[0][0]), written.line)
+        if len(survivors) > limits.MAX_READINGS:
+            cause = f"ambiguous captures leave more than {limits.MAX_READINGS} readings open"
+            raise PdnError(f"{cause}; write their full paths", written.line)
+        readings = survivors
+    if draft.fault:
+        raise draft.fault
+    lines = [moves for _, moves in readings]
+    for written, *options in zip(draft.moves, *lines, strict=True) if len(lines) > 1 else ():
+        if len(set(options)) > 1:
+            choices = " or ".join(dict.fromkeys(map(str, options)))
+            cause = f"{written.text} is ambiguous, and no later move settles it: write {choices}"
+            raise PdnError(cause, written.line)
+    return lines[0]
+
+
+def _objection(written: _Written, board: Board) -> str:
+    move = Move(written.path)
+    try:
+        board.parse_move(move)
+    except MoveError as error:
+        reason = str(error).replace(str(move), written.text, 1)
+    if written.text[0].isalpha():
+        reason += " (Russian draughts, another kind, also has letters for its squares)"
+    return f"{reason}; the position is {board.fen()}"
