@@ -1,7 +1,7 @@
 """The `checkers` command.
 
-Each subcommand is a module here with a dataclass `Command`, whose fields are its arguments and whose
-`run()` does the work. They import torch and Numba inside `run()`, so that `--help` is quick.
+Each subcommand is a module here with a dataclass `Command`, whose fields are its arguments and
+whose `run()` does the work. They import torch and Numba inside `run()`, so that `--help` is quick.
 """
 
 import os
@@ -42,8 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         command = import_module(f"agents.cli.{name}").Command
         tyro.cli(command, args=arguments, prog=f"checkers {name}").run()
-    except KeyboardInterrupt:
-        print("checkers: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as interruption:
+        print(f"checkers: {str(interruption) or 'interrupted'}", file=sys.stderr)
         return 130
     except BrokenPipeError:  # the reader left, as `| head` does; flushing at exit would fail again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,163 @@
+"""An agent that looks ahead: iterative deepening, to a depth or against the clock."""
+
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from numbers import Real
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from agents.networks import ExpertNet
+from agents.search.alphabeta import score_moves
+from agents.search.evaluator import memory_with
+from agents.search.memory import (
+    MAX_DEPTH,
+    MAX_HISTORY,
+    MAX_SCORE,
+    MAX_WANTED,
+    SCALE,
+    new_memory,
+)
+from agents.search.table import new_table
+from checkers_env import Board, Move, kernels
+from checkers_env.checks import brief, whole_number
+from checkers_env.opponents import require_a_move
+
+if TYPE_CHECKING:
+    from agents.agent import Agent
+
+__all__ = ["Analysis", "SearchPlayer"]
+
+DEEPEST = 24
+DEEPEST_IN_PYTORCH = 10  # every leaf's score is kept, so memory grows with the tree
+MAX_SECONDS = 3600
+_BRIEF_DEPTH = 8  # up to here a compiled search takes milliseconds, and needs no watching
+
+
+class Analysis(NamedTuple):
+    """The best move, its value from -1 to 1 for the mover, and the depth and nodes it took."""
+
+    move: Move
+    value: float
+    depth: int
+    nodes: int
+
+
+class SearchPlayer:
+    """A player that searches with an agent's values. `Agent.with_search` makes one.
+
+    It keeps nothing from move to move, so at a fixed depth the same game gets the same move. An
+    `ExpertNet`'s weights are copied when the player is made.
+    """
+
+    def __init__(self, agent: "Agent", *, depth: int | None, seconds: float | None) -> None:
+        if depth is None and seconds is None:
+            raise ValueError("a search needs a limit: give depth=, seconds= or both")
+        if seconds is not None and not (isinstance(seconds, Real) and 0 < seconds <= MAX_SECONDS):
+            raise ValueError(
+                f"seconds must be above 0, at most {MAX_SECONDS}, not {brief(seconds)}"
+            )
+        network = agent.network
+        self._weights = memory_with(network.evaluator) if isinstance(network, ExpertNet) else None
+        deepest = DEEPEST_IN_PYTORCH if self._weights is None else DEEPEST
+        if depth is None:
+            self._depth = deepest if self._weights is None else MAX_DEPTH
+        else:
+            self._depth = whole_number("the search depth", depth, 1, deepest)
+        self.agent, self._seconds = agent, seconds
+        _Search(self, Board(), 1).deepen()  # compile now, and not on the clock
+
+    def choose(self, board: Board) -> Move:
+        require_a_move(board)
+        moves = board.legal_moves
+        return moves[0] if len(moves) == 1 else self.analyze(board).move
+
+    def analyze(self, board: Board) -> Analysis:
+        """Search, even if the move is forced. A proven win or loss ends the search early."""
+        started = time.perf_counter()
+        require_a_move(board)
+        search = _Search(self, board, self._depth)
+        if self._seconds is None and self._weights is not None and self._depth <= _BRIEF_DEPTH:
+            search.deepen()
+            return search.result()
+        # Compiled code hears neither the clock nor Ctrl-C, so this thread listens for it.
+        deadline = started + (self._seconds or math.inf)
+        pool = ThreadPoolExecutor(1, "search")
+        try:
+            work = pool.submit(search.deepen)
+            while not work.done() and (left := deadline - time.perf_counter()) > 0:
+                wait([work], min(left, 0.1))
+        finally:
+            search.memory["stop"] = 1
+            pool.shutdown(wait=False)
+        if work.done():
+            work.result()  # raises what the network raised
+        return search.result()
+
+
+class _Search:
+    """The search for one move."""
+
+    def __init__(self, player: SearchPlayer, board: Board, depth: int) -> None:
+        self._agent, self._turn, self._last_depth = player.agent, board.turn, depth
+        games, history = kernels.arrays_of(board)
+        own, enemy, kings, self._quiet = games[["own", "enemy", "kings", "quiet"]].item()
+        self._position = own, enemy, kings
+
+        self.memory = memory = new_memory()
+        if player._weights is not None:
+            memory.view(np.uint8)[:] = player._weights.view(np.uint8)
+        else:
+            memory["batch_size"] = MAX_WANTED if player._seconds is None else MAX_WANTED // 4
+        past = history[0, : self._quiet][-MAX_HISTORY:]
+        memory["path"][0, : len(past)], memory["root"] = past, len(past)
+        memory["rules"] = kernels.pack_rules(board.rules)
+        self._table, self._known = new_table(depth), np.zeros((2, 0), np.int64)
+        self._moves = np.array(kernels.packed_moves(board), np.int64)
+        self._best = int(self._moves[0]), 0, 0  # move, score, depth
+
+    def deepen(self) -> None:
+        # Odd and even depths judge a position differently, so each prepares the next but one.
+        stride = 1 if self._last_depth == MAX_DEPTH else 2
+        for depth in range(self._last_depth, 0, -stride)[::-1]:
+            scores = self._score_moves(depth)
+            if len(scores):  # the former best goes first, so even part of a depth improves on it
+                order = np.argsort(-scores, kind="stable")
+                self._moves[: len(scores)] = self._moves[order]
+                self._best = int(self._moves[0]), int(scores.max()), depth
+                self.memory["guess"] = scores.max()
+            if self.memory["stop"][0] or abs(self._best[1]) > MAX_SCORE:
+                return
+
+    def result(self) -> Analysis:
+        move, score, depth = self._best
+        value = math.copysign(1, score) if abs(score) > MAX_SCORE else math.tanh(score / SCALE)
+        nodes = int(self.memory["nodes"][0])
+        return Analysis(kernels.unpack_move(move, self._turn), value, depth, nodes)
+
+    def _score_moves(self, depth: int) -> kernels.Words:
+        """With leaves in PyTorch, search again and again until no leaf had to be guessed."""
+        memory, moves, scores = self.memory, self._moves, np.empty_like(self._moves)
+        while True:
+            root = self._position, self._quiet, depth
+            done = score_moves(
+                memory, self._table, self._known, *root, 0, moves, len(moves), scores
+            )
+            if not memory["wanted_count"][0]:
+                return scores[:done]
+            if memory["stop"][0]:
+                return scores[:0]
+            self._ask_network()
+
+    def _ask_network(self) -> None:
+        wanted = np.unique(self.memory["wanted"][0, : self.memory["wanted_count"][0]], axis=0)
+        self.memory["wanted_count"] = 0
+        games = np.zeros(len(wanted), kernels.GAME)
+        keys, games["own"], games["enemy"], games["kings"] = wanted.T
+        obs = np.empty((len(games), 7, 8, 8), np.float32)
+        kernels.write_observations(games, (1, 0, 0), obs)
+        values = self._agent.value(obs).astype(np.float64)
+        scores = (SCALE * np.arctanh(values.clip(-0.999999, 0.999999))).astype(np.int64)
+        places = np.searchsorted(self._known[0], keys)
+        self._known = np.ascontiguousarray(np.insert(self._known, places, [keys, scores], axis=1))

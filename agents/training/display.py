@@ -1,0 +1,97 @@
+"""Where a run's metrics are shown: a terminal, a notebook, TensorBoard."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from agents.training import curve
+from checkers_env.extras import needs_extra
+
+Row = dict[str, Any]
+Listener = Callable[[Row], object]
+
+
+@contextmanager
+def live(history: list[Row]) -> Iterator[Listener]:
+    """Show progress. `history` is the run's list of rows, to which the trainer keeps adding."""
+    console = Console(highlight=False, markup=False)
+    if console.is_jupyter:
+        yield _notebook(history)
+        return
+    headings = ["time", "steps", *curve.OPPONENTS]
+    console.print("The bare policy's score against fixed opponents:")
+    console.print("".join(f"{heading:>13}" for heading in [*headings, "time left"]), style="bold")
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with bar:
+        task = bar.add_task("getting ready (the first run compiles the rules)", total=1)
+
+        def show(row: Row) -> None:
+            bar.update(task, completed=row["progress"], description=_status(row))
+            if "scores" in row:
+                scores = [f"{score:.0%}" for score in row["scores"].values()]
+                cells = [_clock(row["seconds"]), f"{row['steps']:,}", *scores, _time_left(row)]
+                console.print("".join(f"{cell:>13}" for cell in cells))
+
+        yield show
+
+
+def _notebook(history: list[Row]) -> Listener:
+    from IPython.display import Image, Pretty, display
+
+    show_new: Any = display
+    text, picture = (show_new(Pretty(""), display_id=True) for _ in range(2))
+
+    def show(row: Row) -> None:
+        text.update(Pretty(f"{row['progress']:.0%} done, {_status(row)}"))
+        if "scores" in row:
+            picture.update(Image(curve_png(history, dpi=90)))
+
+    return show
+
+
+def curve_png(history: list[Row], dpi: int = 120) -> bytes:
+    buffer = io.BytesIO()
+    curve.draw(history).savefig(buffer, format="png", dpi=dpi)
+    return buffer.getvalue()
+
+
+def tensorboard_writer() -> Any:
+    with needs_extra("tensorboard"):
+        import tensorboard  # noqa: F401
+    from torch.utils.tensorboard import SummaryWriter
+
+    return SummaryWriter
+
+
+@contextmanager
+def tensorboard_log(folder: Path, steps: int) -> Iterator[Listener]:
+    """`steps` is where the run goes on: what an earlier attempt logged after it is dropped."""
+    with tensorboard_writer()(str(folder), purge_step=steps + 1) as writer:
+
+        def log(row: Row) -> None:
+            for name, value in row.items():
+                if name not in ("scores", "steps"):
+                    writer.add_scalar(f"train/{name}", value, row["steps"])
+            for opponent, score in row.get("scores", {}).items():
+                writer.add_scalar(f"score/{opponent}", score, row["steps"])
+
+        yield log
+
+
+def _status(row: Row) -> str:
+    return f"{row['steps']:,} steps in {_clock(row['seconds'])}, {_time_left(row)} left"
+
+
+def _time_left(row: Row) -> str:
+    return _clock(row["seconds"] * (1 / row["progress"] - 1)) if row["progress"] else "?"
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02}"
