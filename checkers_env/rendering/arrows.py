@@ -50,7 +50,7 @@ Arrows = Iterable[Arrow | Move | tuple[int, ...]]
 def mask_arrows(board: Position) -> list[Arrow]:
     """An arrow for each legal action, labelled with its number."""
     require_position(board)
-    legal = np.flatnonzero(board.action_mask())
+    legal = np.flatnonzero(board.action_mask()).tolist()
     return [Arrow(board.hop(action), weight=0.6, label=str(action)) for action in legal]
 
 
@@ -64,7 +64,7 @@ def policy_arrows(board: Position, probabilities: ArrayLike) -> list[Arrow]:
     if shares.shape != mask.shape or not np.all((shares >= 0) & (shares < 1.001)):
         raise ValueError(f"probabilities must be 128 numbers from 0 to 1, not {brief(shares)}")
     arrows = []
-    for action in np.argsort(-shares, kind="stable"):
+    for action in np.argsort(-shares, kind="stable").tolist():
         share = min(float(shares[action]), 1.0)
         if mask[action] and share >= 0.01:
             label = f"{share:.0%}" if share >= 0.05 else ""

@@ -126,11 +126,11 @@ def _tag(arrow: Arrow, flipped: bool) -> Part:
     (x, y), (to_x, to_y) = _centers(arrow, flipped)[:2]
     share = SIDE / 2 / max(abs(to_x - x), abs(to_y - y))
     words = plain(str(arrow.label))[:8]
-    width = 10 + 7 * len(words)
+    width = 8 + 9 * len(words)
     shapes = (
-        Box(0, 0, width, 16, COLORS[arrow.color]),
-        Box(1, 1, width - 2, 14, "#ffffff"),
-        Label(width / 2, 12, words, 11, "#1c1c20", "middle"),
+        Box(0, 0, width, 18, COLORS[arrow.color]),
+        Box(1, 1, width - 2, 16, "#ffffff"),
+        Label(width / 2, 14, words, 13, "#1c1c20", "middle"),
     )
-    left, top = round(x + share * (to_x - x) - width / 2), round(y + share * (to_y - y) - 8)
-    return Part(left, top, width, 16, shapes)
+    left, top = round(x + share * (to_x - x) - width / 2), round(y + share * (to_y - y) - 9)
+    return Part(left, top, width, 18, shapes)

@@ -32,6 +32,8 @@ class Play(BoardWidget):
         size: The board's width in pixels, from 200 to 2,000.
     """
 
+    _held: int | None  # the square of the piece in hand
+
     def __init__(
         self,
         opponent: Opponent = "alphabeta:4",
@@ -107,7 +109,7 @@ class Play(BoardWidget):
         self._board, self._moves = self._start.copy(), moves
         for move in moves:
             self._board.push(move)
-        self._held: int | None = None
+        self._held = None
         self._problem, self._busy = "", False
 
     def _hops(self) -> dict[tuple[int | None, int], int]:
@@ -115,7 +117,8 @@ class Play(BoardWidget):
         board = self._board
         if board.turn != self._color or board.outcome():
             return {}
-        return {board.hop(action): action for action in np.flatnonzero(board.action_mask())}
+        legal = np.flatnonzero(board.action_mask()).tolist()
+        return {board.hop(action): action for action in legal}
 
     def _reply(self) -> None:
         """Show the board, and the opponent's move if one is due."""
