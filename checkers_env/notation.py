@@ -20,7 +20,10 @@ _COLORS = {"B": Color.BLACK, "W": Color.WHITE}
 _CROWNING_ROWS = {Color.BLACK: range(29, 33), Color.WHITE: range(1, 5)}
 _SQUARE = r"[0-9]+|[A-H][1-8]"
 _FEN_ENTRY = re.compile(rf"(K?) ?({_SQUARE})(?: ?[{DASHES}] ?K?({_SQUARE}))?")
-_MOVE_SIGN = re.compile(rf" ?[{DASHES}{CROSSES}:,] ?| ")
+_FEN_TAG = re.compile(r"\[? ?FEN ?[:=]?(.*?)\]?")
+_MOVE_SIGN = re.compile(
+    rf" ?(?:[{DASHES}]{{1,2}}>?|[{CROSSES}:,>\u2192]|TO) ?| |(?<=[A-H][1-8])(?=[A-H])"
+)
 
 # Algebraic squares as the first mover sees them: square 4 is a1, and square 29 is h8.
 _ALGEBRAIC = {
@@ -58,7 +61,7 @@ def read_path(text: str) -> tuple[int, ...]:
     try:
         if len(text) > MAX_MOVE_LENGTH:
             raise ValueError(f"it is longer than {MAX_MOVE_LENGTH} characters")
-        names = _MOVE_SIGN.split(_tidy(text))
+        names = _MOVE_SIGN.split(_tidy(text).rstrip(".!? "))
         if len(names) < 2 or not all(re.fullmatch(_SQUARE, name) for name in names):
             raise ValueError("write its squares, like 11-15 or 9x18x27")
         return tuple(map(_square, names))
@@ -86,7 +89,10 @@ def _square(name: str) -> int:
 def _read_fen(fen: str) -> tuple[Color, dict[int, Piece]]:
     if len(fen) > MAX_FEN_LENGTH:
         raise ValueError(f"it is longer than {MAX_FEN_LENGTH:,} characters")
-    text = _tidy(fen).strip("\"'\u201c\u201d .")
+    text = _tidy(fen)
+    if tag := _FEN_TAG.fullmatch(text):  # copied from a PDN file, brackets and all
+        text = tag[1]
+    text = text.strip("\"'\u201c\u201d .")
     if not text:
         raise ValueError("it is empty; a FEN looks like 'B:W14,23:B1,9'")
     turn, *sides = (field.strip() for field in text.split(":"))

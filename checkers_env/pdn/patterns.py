@@ -37,7 +37,7 @@ _MOVE = rf"""(?>
     (?: {_PAD} (?:{_DASH}{{1,2}}|{_CROSS}) {_PAD} \n? | [:\u00ad] | (?<=[a-h][1-8])(?=[a-h]) )
     {_SQUARE}
     (?: (?:{_PAD} {_CROSS} {_PAD} \n? | {_DASH} | :) {_SQUARE}
-        | {_PAD} {_DASH} {_PAD} {_SQUARE} (?!{_SIGN}|\.) ){{0,16}}
+        | [ ] {_DASH} [ ] {_SQUARE} (?!{_SIGN}|\.) ){{0,16}}
     )
     (?! {_CROSS}(?!{_LETTER}{{2}}) | {_DASH}(?!{_LETTER}++(?!\d)|\s|{_DASH}) )
     (?! (?<!\d\d) [{_LOOKS_LIKE_DIGIT}] (?!{_LETTER}) )"""
@@ -54,7 +54,7 @@ _RESULT = rf"""(?:{_HALF}{_TO}{_HALF} | [012]{_TO}0 | 0{_TO}[12] | 1{_TO}1 | 1{_
 _SMUDGED = rf"[\d{_LOOKS_LIKE_DIGIT}]"
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _NEAR_MOVE = rf"""(?!\d{{1,2}}[-/.]\d{{1,2}}[-/.]\d{{4}}(?!{_SIGN})) (?:
-    (?={_WORD}{{0,8}}\d) (?:\w{{1,2}}|\d{{3}})?+ {_SIGN} (?!{_LETTER}{{3}})
+    (?={_WORD}{{0,8}}\d) (?:\d{{3}}|\w{{1,2}})?+ {_SIGN} (?!{_LETTER}{{3}})
     | {_SMUDGED}{{1,2}} {_SIGN} {_SMUDGED}{{1,2}} (?!\w)
     | \d{{1,2}} [^\s\d(){{}}\[\]]{{1,3}} \d{{1,2}} (?!\d)
     | \d{{1,2}}-{_MONTH}\b | {_MONTH}-\d{{1,2}}\b
@@ -88,7 +88,7 @@ TOKEN = re.compile(
     | (?P<comment> \{{ ) | (?P<tag> \[ ) | (?P<remark> % ) | (?P<stray> [}}\]] )
     | (?P<setup> /[ ]?FEN[ ]?"[^"/\n]{{0,500}}"[ ]?/ )
     | (?P<position> (?i:FEN{_PAD}[:=]?{_PAD})? "? {_FEN} (?=[."]{{0,2}}[ ]?(?:\n|\Z)) )
-    | (?P<bare> \d{{1,3}}(?=[\s|,;]{{1,20}}+(?:{_DOTS}\s{{0,9}})?{_MOVE}) )
+    | (?P<bare> \d{{1,3}}(?=[\s|,;"]{{1,20}}+(?:{_DOTS}\s{{0,9}})?{_MOVE}) )
     | (?P<typo> {_NEAR_MOVE} )
     """,
     re.VERBOSE,

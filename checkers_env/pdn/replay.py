@@ -77,7 +77,8 @@ def _starting_board(header: dict[str, str], written: list[Token]) -> Board:
         cause = str(error)
         if isinstance(error, FenError):
             squares = [int(square) for square in re.findall(r"\d{1,2}", header["FEN"])]
-            cause += f"; {_LARGER_BOARD}" if sum(square > 32 for square in squares) > 1 else ""
+            if 50 in squares or sum(square > 32 for square in squares) > 1:
+                cause += f"; {_LARGER_BOARD}"
         # Each of these causes names its tag.
         blamed = [tag for tag in written if f" {tag.name.lower()}" in cause.lower()[:60]]
         raise PdnError(cause, (blamed or written)[-1].line) from None

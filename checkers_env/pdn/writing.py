@@ -1,6 +1,7 @@
 """Games to standard PDN 3.0."""
 
 import errno
+import io
 import os
 import re
 import shutil
@@ -33,7 +34,7 @@ def write(games: Game | Iterable[Game], target: str | os.PathLike[str] | TextIO)
     texts = _texts(each_game(games))
     if isinstance(target, str | os.PathLike):
         _replace(Path(os.path.expanduser(target)), texts)
-    elif hasattr(target, "write"):
+    elif hasattr(target, "write") and not isinstance(target, io.RawIOBase | io.BufferedIOBase):
         for text in texts:
             target.write(text)
     else:

@@ -1,0 +1,121 @@
+"""Paths, open files, encodings and streaming."""
+
+import gzip
+import io
+import itertools
+
+import pytest
+
+from checkers_env import pdn
+
+pytestmark = pytest.mark.filterwarnings("error::checkers_env.pdn.PdnWarning")
+
+TEXT = (
+    '[Black "Zo\u00eb \u0160imek"]\n\n1. 11\u201315 {\u201cOld\u201d\nline} 22-18 \u00bd-\u00bd\n\n'
+)
+
+
+class Endless:
+    """A file that repeats its text for ever, a little at a time."""
+
+    def __init__(self, head, body):
+        self.pieces, self.given = itertools.chain([head], itertools.repeat(body)), 0
+
+    def read(self, size):
+        piece = next(self.pieces)
+        self.given += len(piece)
+        return piece
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings_and_line_ends_read_alike(tmp_path, encoding, line_end):
+    path = tmp_path / "games.pdn"
+    path.write_bytes((TEXT * 2 + "1. 9-15").replace("\n", line_end).encode(encoding))
+    games = pdn.read(path)
+    for game in itertools.islice(games, 2):
+        assert game.tags == {"Black": "Zo\u00eb \u0160imek", "Result": "1/2-1/2"}
+        assert game.comments == {1: "\u201cOld\u201d\nline"}
+    with pytest.raises(pdn.PdnError, match=r"games\.pdn, game 3, line 11: "):
+        next(games)
+
+
+def test_files_of_two_encodings_joined_together():
+    joined = TEXT.encode("cp1252") + TEXT.encode("utf-8-sig") + TEXT.encode("utf-8")
+    assert list(pdn.parse(joined)) == list(pdn.parse(TEXT)) * 3
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_nothing_depends_on_where_the_pieces_of_a_file_end(encoding):
+    class Trickle(io.BytesIO):
+        def read(self, size):
+            return super().read(7)
+
+    text = (TEXT + "1. 9-13 {" + "long " * 9000 + "} * % " + "note " * 9000 + "\n\n") * 2
+    games = list(pdn.read(Trickle(text.replace("\n", "\r\n").encode(encoding))))
+    assert games == list(pdn.parse(text))
+    assert [len(game.moves) for game in games] == [2, 1, 2, 1]
+
+
+def test_open_files_are_read_and_left_open(tmp_path):
+    path = tmp_path / "games.pdn.gz"
+    path.write_bytes(gzip.compress(TEXT.encode()))
+    for options in ({"mode": "rb"}, {"mode": "rt", "encoding": "utf-8"}):
+        with gzip.open(path, **options) as file:
+            assert list(pdn.read(file)) == list(pdn.parse(TEXT))
+            assert not file.closed
+
+
+@pytest.mark.parametrize("text", [TEXT, TEXT.replace("\n", " ")], ids=["lines", "one line"])
+def test_reading_is_lazy(text):
+    file = Endless(text, text)
+    assert len(list(itertools.islice(pdn.read(file), 5))) == 5
+    assert file.given < 50_000
+
+
+@pytest.mark.parametrize("filler", ["(", "{", "a", " ", "%", "1-5 ", "\n", '[a "', "[", "word\n"])
+def test_an_endless_game_is_refused(filler, monkeypatch):
+    monkeypatch.setattr("checkers_env.pdn.limits.MAX_GAME_LENGTH", 30_000)
+    file = Endless("1. 11-15 ", filler * 1000)
+    with pytest.raises(pdn.PdnError):
+        list(pdn.read(file))
+    assert file.given < 200_000
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(b"1. 11-15"), "gzip"),
+        (b"PK\x03\x04\x14\x00", "zip archive or an office document"),
+        (b"{\\rtf1 1. 11-15}", "RTF"),
+        (b"%PDF-1.7\n1. 11-15", "PDF"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0\0\0\1\0", "binary"),
+    ],
+    ids=["gzip", "zip", "rtf", "pdf", "png"],
+)
+def test_other_formats_are_named(content, cause):
+    with pytest.raises(pdn.PdnError, match=cause):
+        list(pdn.parse(content))
+
+
+def test_a_text_file_opened_in_the_wrong_encoding():
+    file = io.TextIOWrapper(io.BytesIO(TEXT.encode("cp1252")), encoding="utf-8")
+    with pytest.raises(pdn.PdnError, match="wrong encoding"):
+        list(pdn.read(file))
+
+
+def test_bad_arguments_fail_at_the_call(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent\.pdn"):
+        pdn.read(tmp_path / "absent.pdn")
+    with pytest.raises(IsADirectoryError):
+        pdn.read(tmp_path)
+    with pytest.raises(ValueError, match=r"pdn\.parse reads games from text"):
+        pdn.read(TEXT * 100)
+    with pytest.raises(ValueError, match="path or an open file"):
+        pdn.read(3)
+    with pytest.raises(ValueError, match=r"pdn\.read takes a file"):
+        pdn.parse(tmp_path)
+    with pytest.raises(ValueError, match="'raise', 'skip'"):
+        pdn.parse(TEXT, errors="ignore")
