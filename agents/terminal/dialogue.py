@@ -1,0 +1,236 @@
+"""What the person types, and what they see."""
+
+import difflib
+import io
+import itertools
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from agents.terminal.sitting import Sitting
+from checkers_env import Color, Move, Outcome, Termination, pdn, rendering
+from checkers_env.checks import brief
+
+_COMMANDS = {
+    "moves": "list your legal moves",
+    "hint": "suggest a move",
+    "undo": "take back your last move and the reply",
+    "draw": "offer or accept a draw",
+    "resign": "give up this game",
+    "save": "write the game as PDN; 'save FILE' names the file",
+    "board": "show the board again",
+    "flip": "turn the board round",
+    "new": "start again with the other colour",
+    "help": "show this list",
+    "quit": "leave; so do Ctrl-D and Ctrl-C",
+}
+_OTHER_WORDS = {"?": "help", "h": "help", "q": "quit", "exit": "quit", "u": "undo", "back": "undo"}
+_ENDINGS = {
+    Termination.NO_MOVES: "as the other side has no move",
+    Termination.REPETITION: "by repetition",
+    Termination.QUIET_MOVES: "after too many moves with no capture and no man moved",
+    Termination.FORFEIT: "by forfeit",
+    Termination.RESIGNATION: "by resignation",
+    Termination.AGREEMENT: "by agreement",
+}
+
+
+class Dialogue:
+    """Plays on standard input and output until the person leaves."""
+
+    def __init__(self, sitting: Sitting) -> None:
+        self._sitting = sitting
+        self._turned = False
+        self._saved = sitting.record()
+
+    def run(self) -> None:
+        """Ctrl-C is raised again, once the moves are on the screen."""
+        if sys.stdin.isatty():
+            with suppress(ImportError):
+                import readline  # noqa: F401  (gives `input` its arrow keys and history)
+        try:
+            self._begin()
+            while self._attend(self._ask(self._prompt())):
+                pass
+        except EOFError:
+            print()
+        except KeyboardInterrupt:
+            print()
+            raise
+        finally:
+            self._print_if_unsaved()
+
+    def _begin(self) -> None:
+        sitting = self._sitting
+        self._go_on(f"You are {sitting.color.name.title()}, against {sitting.name}.")
+        if not sitting.outcome:
+            example = sitting.board.legal_moves[-1]
+            _say(f"Type a move, like {example}, or: hint, undo, draw, resign, save, help, quit.")
+
+    def _prompt(self) -> str:
+        sitting = self._sitting
+        if sitting.outcome:
+            return "save, undo, new or quit> "
+        number = (len(sitting.moves) + sitting.start.turn) // 2 + 1
+        return f"{sitting.color.name.title()}, move {number}> "
+
+    def _ask(self, prompt: str) -> str:
+        try:
+            line = input(prompt)
+        except UnicodeDecodeError:
+            line = "\ufffd"
+        if not sys.stdin.isatty():  # nothing else would show what was read
+            _say(line)
+        return line.strip()
+
+    def _attend(self, line: str) -> bool:
+        """Act on a line. False if it says to leave."""
+        word, rest = [*line.split(maxsplit=1), "", ""][:2]
+        word = _OTHER_WORDS.get(word.lower(), word.lower())
+        if word == "quit":
+            return False
+        try:
+            if word == "save":
+                self._save(rest)
+            elif word in _COMMANDS:
+                self._obey(word)
+            elif re.search(r"\d", line):
+                self._move(line)
+            elif line:
+                guess = difflib.get_close_matches(word[:20], _COMMANDS, 1)
+                advice = f"did you mean '{guess[0]}'?" if guess else "type 'help' for the commands."
+                _say(f"{brief(line)} is not a move or a command: {advice}")
+        except ValueError as error:
+            _say(f"{error}.")
+        return True
+
+    def _obey(self, command: str) -> None:
+        sitting = self._sitting
+        if command in ("moves", "hint", "draw", "resign"):
+            self._require_play()
+        match command:
+            case "moves":
+                _say(", ".join(map(str, sitting.board.legal_moves)))
+            case "hint":
+                _say(f"Try {sitting.advice()[0]}.")
+            case "undo":
+                self._go_on(sitting.undo())
+            case "draw":
+                _say(sitting.offer_draw())
+                self._announce()
+            case "resign":
+                sitting.resign()
+                self._announce()
+            case "board" | "flip":
+                self._turned ^= command == "flip"
+                self._go_on("")
+            case "new":
+                self._print_if_unsaved()
+                other = sitting.color.other
+                self._sitting = Sitting(sitting.opponent, sitting.name, other, sitting.start)
+                self._saved = self._sitting.record()
+                self._begin()
+            case "help":
+                _say("A move is its squares: 11-15 or 11 15. A capture is 9x27 or 9x18x27.")
+                for name, meaning in _COMMANDS.items():
+                    _say(f"  {name:<8}{meaning}")
+
+    def _require_play(self) -> None:
+        if self._sitting.outcome:
+            raise ValueError("The game is over")
+
+    def _move(self, line: str) -> None:
+        self._require_play()
+        text = re.sub(r"^\d+ ?\.+ ?(?=\w+\W+\w|\d+[xX])", "", line)  # a move number
+        text = re.sub(r"(?<=\D)(\d+)[ ,]+\1(?=\D)", r"\1", text)  # hop by hop: 9x18 18x27
+        if text.isdecimal():
+            text = str(self._move_of_digits(text))
+        self._go_on(f"You played {self._sitting.play(text)}.")
+
+    def _move_of_digits(self, digits: str) -> Move:
+        """`1115` is a move, and a lone square asks where its piece can go."""
+        legal = self._sitting.board.legal_moves
+        fits = [move for move in legal if digits == f"{move.path[0]}{move.path[-1]}"]
+        if len(fits) == 1:
+            return fits[0]
+        choices = fits or [move for move in legal if digits == str(move.path[0])] or legal
+        raise ValueError(f"Give the move's squares: you can play {', '.join(map(str, choices))}")
+
+    def _go_on(self, news: str) -> None:
+        """Let the opponent move if it is to, and show how things stand."""
+        sitting = self._sitting
+        if not sitting.outcome and sitting.board.turn != sitting.color:
+            if sys.stdout.isatty():
+                print("Thinking...", end="\r", flush=True)
+            news = f"{news} {sitting.reply()}"
+            if sys.stdout.isatty():
+                print(" " * len("Thinking..."), end="\r")
+        flipped = (sitting.color == Color.BLACK) != self._turned  # the person sits at the bottom
+        print(f"\n{rendering.text(sitting.board, color=_has_colour(), flipped=flipped)}")
+        if news:
+            _say(news)
+        self._announce()
+
+    def _announce(self) -> None:
+        if outcome := self._sitting.outcome:
+            _say(self._verdict(outcome))
+
+    def _verdict(self, outcome: Outcome) -> str:
+        sitting, how = self._sitting, _ENDINGS[outcome.termination]
+        if outcome.winner is None:
+            return f"The game is drawn {how}."
+        if outcome.winner == sitting.color:
+            return f"You win {how}."
+        return f"{sitting.name} wins {how.replace('the other side has', 'you have')}."
+
+    def _save(self, name: str) -> None:
+        record = self._sitting.record()
+        try:
+            path = _file_for(name)
+            if os.path.lexists(path):
+                question = _shown(f"{path} exists. Replace it? [y/N] ")
+                if self._ask(question).lower() not in ("y", "yes"):
+                    _say("Not saved. 'save FILE' takes another name.")
+                    return
+            pdn.write(record, path)
+        except (OSError, ValueError) as error:
+            _say(f"Could not save: {error}. The game is still here; try 'save FILE'.")
+            return
+        self._saved = record
+        _say(f"Saved to {path}.")
+
+    def _print_if_unsaved(self) -> None:
+        record = self._sitting.record()
+        saved = record.moves == self._saved.moves and record.result == self._saved.result
+        if saved or not record.moves:
+            return
+        text = io.StringIO()
+        pdn.write(pdn.Game.from_start(self._sitting.start, record.moves), text)
+        _say("This game is not saved. Its moves were:")
+        print(text.getvalue().strip().removesuffix("*") + record.result)
+
+
+def _file_for(name: str) -> Path:
+    """With no name, or a folder's, the first of game-1.pdn, game-2.pdn... that is free."""
+    name = name.strip("\"'")
+    path = Path(os.path.expanduser(name))
+    if path.is_dir() or name.endswith(("/", os.sep)):
+        numbered = (path / f"game-{number}.pdn" for number in itertools.count(1))
+        return next(file for file in numbered if not os.path.lexists(file))
+    return path if path.suffix else path.with_suffix(".pdn")
+
+
+def _has_colour() -> bool:
+    unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not unwanted and "utf" in sys.stdout.encoding.lower()
+
+
+def _shown(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return rendering.plain(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _say(text: str) -> None:
+    print(_shown(text))
