@@ -31,7 +31,7 @@ GAP = re.compile(
 # Moves. Once a move has two squares, a dash with spaces round it may also part it from the next.
 SQUARE = re.compile(r"[a-hA-H][1-8]|\d{1,2}")
 _SQUARE = r"(?:[a-hA-H][1-8]|\d{1,2})(?!\d)"
-_LOOKS_LIKE_DIGIT = "lIiOoSBZ|"
+_LOOKS_LIKE_DIGIT = "lIiOoSBZ"
 _MOVE = rf"""(?>
     {_SQUARE}
     (?: {_PAD} (?:{_DASH}{{1,2}}|{_CROSS}) {_PAD} \n? | [:\u00ad] | (?<=[a-h][1-8])(?=[a-h]) )

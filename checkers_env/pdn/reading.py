@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from checkers_env.checks import brief, one_of
-from checkers_env.pdn import decoding, escaping, replay, splitting
+from checkers_env.pdn import decoding, escaping, limits, replay, splitting
 from checkers_env.pdn.errors import PdnError, PdnWarning
 from checkers_env.pdn.game import Game
 from checkers_env.pdn.tokens import Scanner
@@ -80,10 +80,8 @@ def _findings(file: IO[Any]) -> Iterator[tuple[Game | PdnError | replay.Doubt, i
         for passage in splitting.passages(Scanner(decoding.text_of(file))):
             if not passage.is_game:
                 has_text = has_text or bool(passage.body or passage.ending)
-                if passage.body and len(held) < 100:
-                    text = brief(" ".join(token.text for token in passage.body[:40]))
-                    cause = f"text outside a game is ignored: {text}"
-                    held.append(replay.Doubt(cause, passage.body[0].line))
+                if len(held) < limits.MAX_WARNINGS:
+                    held += _ignored(passage)
             number += passage.is_game
             while held and number:
                 yield held.pop(0), None
@@ -95,6 +93,15 @@ def _findings(file: IO[Any]) -> Iterator[tuple[Game | PdnError | replay.Doubt, i
         if has_text and not number:
             cause = "there is no game in it: no tags, and no moves such as '1. 11-15 23-19'"
             yield PdnError(cause, held[0].line if held else 1), None
+        elif not number:
+            yield replay.Doubt("it is empty", 1), None
+
+
+def _ignored(passage: splitting.Passage) -> list[replay.Doubt]:
+    ending = passage.ending
+    tokens = [*passage.body[:40], *([ending] if ending and ending.text != "*" else [])]
+    text = brief(" ".join(token.text for token in tokens))
+    return [replay.Doubt(f"text outside a game is ignored: {text}", t.line) for t in tokens[:1]]
 
 
 def _judge(passage: splitting.Passage) -> list[Game | PdnError | replay.Doubt]:
@@ -105,7 +112,10 @@ def _judge(passage: splitting.Passage) -> list[Game | PdnError | replay.Doubt]:
         game = replay.game_of(passage, doubts)
     except PdnError as error:
         return [error]
-    return [*sorted(doubts, key=lambda doubt: doubt.line), game]
+    doubts.sort(key=lambda doubt: doubt.line)
+    if more := doubts[limits.MAX_WARNINGS :]:
+        doubts[limits.MAX_WARNINGS :] = [replay.Doubt(f"{len(more):,} more warnings", more[0].line)]
+    return [*doubts, game]
 
 
 def _warn(message: str) -> None:

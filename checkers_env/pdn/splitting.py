@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from checkers_env.checks import brief
 from checkers_env.pdn import limits
 from checkers_env.pdn.errors import PdnError
 from checkers_env.pdn.tokens import Kind, Scanner, Token
@@ -24,6 +25,8 @@ class Passage:
     names: set[str] = field(default_factory=set)
     start: int | None = None
     moves: int = 0
+    has_main_line: bool = False
+    faults: list[Token] = field(default_factory=list)
     depth: int = 0
     number: int = 0
     after_tags: bool = False
@@ -65,6 +68,8 @@ def _begins_another(passage: Passage, token: Token) -> bool:
         return restarts and apart and bool(passage.moves) and not passage.depth
     if not token.name or token.kind is Kind.SETUP:
         return False
+    if token.name.lower() == "result" and "result" not in passage.names and token.breaks < 2:
+        return not (passage.tags or passage.moves)  # some put it under the moves
     if passage.moves or passage.excess or not passage.tags:
         return bool(passage.moves) or not (passage.excess and passage.tags and token.breaks < 2)
     # Problems have tags and no moves, so a repeated tag that stands apart begins the next one.
@@ -75,10 +80,12 @@ def _begins_another(passage: Passage, token: Token) -> bool:
 
 def _add(passage: Passage, token: Token) -> None:
     kind = token.kind
+    is_fault = kind is Kind.FAULT or (kind is Kind.CLOSE and not passage.depth)
     if passage.start is None:
         passage.start = token.end - len(token.text)
     if kind is Kind.MOVE:
         passage.moves += 1
+        passage.has_main_line |= not passage.depth
     elif kind is Kind.OPEN or kind is Kind.CLOSE:
         passage.depth = max(0, passage.depth + (1 if kind is Kind.OPEN else -1))
     elif kind is Kind.NUMBER and not passage.depth:
@@ -87,7 +94,9 @@ def _add(passage: Passage, token: Token) -> None:
         passage.ending = token
     if passage.excess:
         return
-    if token.name and not passage.moves:
+    if is_fault:
+        passage.faults.append(token)
+    if token.name and not (kind is Kind.SETUP and passage.moves):
         passage.tags.append(token)
         passage.names.add(token.name.lower())
         passage.after_tags = False
@@ -103,6 +112,10 @@ def _add(passage: Passage, token: Token) -> None:
     elif passage.depth > limits.MAX_NESTING:
         cause = f"variations nest more than {limits.MAX_NESTING} deep"
         passage.excess = PdnError(cause, token.line)
+    elif len(passage.faults) > limits.MAX_FAULTS:
+        first = passage.faults[0]
+        cause = f"{brief(first.text)} is the first of over {limits.MAX_FAULTS:,} faults"
+        passage.excess = PdnError(cause, first.line)
 
 
 def _is_game(passage: Passage, tags_seen: bool) -> bool:
@@ -110,8 +123,8 @@ def _is_game(passage: Passage, tags_seen: bool) -> bool:
     if passage.tags:
         return True
     kinds = [token.kind for token in passage.body]
-    if not passage.moves:
-        unclosed = any(t.kind is Kind.FAULT and t.text[0] == "{" for t in passage.body)
+    if not passage.has_main_line:
+        unclosed = any(fault.text[0] == "{" for fault in passage.faults)
         return unclosed or (Kind.FAULT in kinds and Kind.NUMBER in kinds)
     before = kinds[: kinds.index(Kind.MOVE)]
     if not tags_seen or passage.ending or before[-1:] == [Kind.NUMBER]:

@@ -83,7 +83,7 @@ def standard_name(name: str) -> str:
 def read_result(text: str) -> str | None:
     """The standard form of a result, or `None` if the text is not one."""
     plain = unicodedata.normalize("NFKC", text[:40]).translate(_RESULT_SIGNS)
-    return _RESULTS.get(plain.lower().rstrip(".!"))
+    return _RESULTS.get(plain.lower().replace("--", "-").rstrip(".!"))
 
 
 def result_in(tags: Mapping[str, str]) -> str:

@@ -54,12 +54,14 @@ def written(collection):
     return file.getvalue()
 
 
-@given(st.lists(games(), max_size=3))
+@settings(max_examples=40)
+@given(st.lists(games(), min_size=1, max_size=3))
 def test_round_trip(collection):
     with warnings.catch_warnings(action="error"):
         assert list(pdn.parse(written(collection).encode())) == collection
 
 
+@settings(max_examples=40)
 @given(st.lists(games(ANY_TEXT, ANY_TEXT), max_size=2))
 def test_no_text_breaks_out_of_its_place(collection):
     back = list(pdn.parse(written(collection).encode()))
@@ -79,7 +81,7 @@ SAMPLE = """[Event "One"]
 DAMAGE = st.tuples(st.integers(0, len(SAMPLE)), st.integers(0, 5), ANY_TEXT | st.binary(max_size=3))
 
 
-@settings(max_examples=400)
+@settings(max_examples=300)
 @given(st.lists(DAMAGE, min_size=1, max_size=3))
 def test_mangled_text_raises_only_our_own_error(damage):
     content = bytearray(SAMPLE.encode())

@@ -63,6 +63,8 @@ def test_spellings_of_one_game(text):
         f"The 11-15 opening, games 1-20 (of 1946\n====\n{GOOD}",
         f"Single Corner 11-15 22-18\n{GOOD}",
         f"11-15 games\n{GOOD}",
+        f"(11-15 22-18)\n{GOOD}",
+        f"{BODY} * 1-0",
         f"12/05/2020\n{BODY}",
         f"12.05.2020\n1946\n{BODY}",
         f"2-move ballots, 1952-53 season\n{BODY}",
@@ -163,7 +165,18 @@ def test_text_with_no_game(text):
 
 
 def test_a_blank_file_has_no_games():
-    assert list(pdn.parse("\ufeff \n")) == []
+    with pytest.warns(pdn.PdnWarning, match="empty"):
+        assert list(pdn.parse("\ufeff \n")) == []
+
+
+def test_a_games_warnings_are_limited():
+    with pytest.warns(pdn.PdnWarning) as caught:
+        only("1. 11-15 " + "word\n" * 150)
+    assert (len(caught), str(caught[-1].message)[-16:]) == (101, "50 more warnings")
+
+
+def test_a_table_with_no_spaces():
+    assert moves_of(only("|1|9-13|22-18|\n|2|5-9|1-0|")) == ["9-13", "22-18", "5-9"]
 
 
 @pytest.mark.parametrize(
@@ -224,7 +237,8 @@ def test_tags(written, tags):
 @pytest.mark.parametrize(
     ("tag", "ending", "result"),
     [
-        *((None, end, "1-0") for end in ("1-0", "2-0", "1 \u2013 0", "1:0", "1-O")),
+        *((None, end, "1-0") for end in ("1-0", "2-0", "1 \u2013 0", "1:0", "1-O", "1--0")),
+        (None, '\n[Result "0-1"]', "0-1"),
         *((None, end, "0-1") for end in ("0-1", "0-2.")),
         *((None, end, "1/2-1/2") for end in ("1/2-1/2", "\u00bd-\u00bd", "1-1", "0,5-0,5", "1/2")),
         *((None, end, "*") for end in ("*", "0-0", "")),
@@ -299,10 +313,11 @@ def test_play_goes_on_past_a_draw_and_house_rules_apply():
         ("1. 11-15 " + "(9-13 " * 65 + ")" * 65, "nest more than 64 deep"),
         ('[FEN "B:WK32:BK1"]' + " 1-5 32-28 5-1 28-32" * 5001, "more than 20,000 plies"),
         ("1. 11-15 " + ("{" + "a" * 9999 + "}") * 101, "longer than 1,000,000 characters"),
+        ("1. 11-15 " + ")" * 1001, "over 1,000 faults"),
         ("1. 11-15" + " " * 1_100_000, "longer than 1,000,000 characters"),
         ('[Black "' + "a" * 10_001 + '"]\n1. 11-15', "longer than 10,000 characters"),
     ],
-    ids=["nesting", "plies", "comments", "spaces", "tag"],
+    ids=["nesting", "plies", "comments", "faults", "spaces", "tag"],
 )
 def test_limits(text, cause):
     with pytest.warns(pdn.PdnWarning, match=f"skipped <text>, game 1, .*{cause}") as caught:

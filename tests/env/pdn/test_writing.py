@@ -65,7 +65,7 @@ def test_text_stays_in_its_place(tmp_path, text, as_tag, as_comment):
 
 def test_games_with_nothing_in_them_read_back():
     assert len(list(pdn.parse(written([pdn.Game(), pdn.Game(comments={0: "hm"})])))) == 2
-    assert list(pdn.parse(written([]))) == []
+    assert written([]) == ""
 
 
 @pytest.mark.parametrize(
