@@ -11,6 +11,7 @@ from typing import Any
 import agents
 from checkers_env.checks import brief
 from checkers_env.opponents import Baseline, Player, Policy, as_player, is_policy
+from checkers_env.rendering import plain
 
 __all__ = ["resolve"]
 
@@ -38,22 +39,14 @@ def resolve(spec: Entrant, *, seed: int | None = None) -> Policy | Player:
         return agents.load(os.fspath(spec))
     if not isinstance(spec, str):
         return spec if is_policy(spec) else as_player(spec)
-    if _BASELINE.fullmatch(spec) and "@" not in spec:
-        return Baseline(spec, seed=seed)
-    if spec == "pretrained":
-        return agents.load(spec)
-    if os.path.exists(path := os.path.expanduser(spec)):
-        return agents.load(path)
-    if searched := re.fullmatch(r"([^@].*)@(-?[0-9]{1,18})", spec):
-        agent: Any = resolve(searched[1], seed=seed)
-        if not hasattr(agent, "with_search"):
-            raise ValueError(f"{brief(searched[1])} cannot search: only a trained agent takes @N")
-        player: Player = agent.with_search(depth=int(searched[2]))
-        return player
-    module, _, attribute = spec.partition(":")
-    if all(word.isidentifier() for word in [*module.split("."), *attribute.split(".")]):
-        return _imported(module, attribute)
-    raise ValueError(f"unknown agent {brief(spec)}, and there is no such path: {_CHOICES}")
+    searched = re.fullmatch(r"(.+)@(-?[0-9]{1,18})", spec)
+    if not searched or os.path.exists(os.path.expanduser(spec)):
+        return _named(spec, seed)
+    agent = _named(searched[1], seed)
+    if not hasattr(agent, "with_search"):
+        raise ValueError(f"{brief(searched[1])} cannot search: only a trained agent takes @N")
+    player: Player = agent.with_search(depth=int(searched[2]))
+    return player
 
 
 def names_of(entrants: Sequence[Entrant], names: Sequence[str] | None = None) -> list[str]:
@@ -80,6 +73,18 @@ def _name_of(entrant: Entrant) -> str:
     return next((label for label in labels if isinstance(label, str)), type(entrant).__name__)
 
 
+def _named(spec: str, seed: int | None) -> Policy | Player:
+    if _BASELINE.fullmatch(spec):
+        return Baseline(spec, seed=seed)
+    if spec == "pretrained" or os.path.exists(os.path.expanduser(spec)):
+        return agents.load(os.path.expanduser(spec))
+    file, _, attribute = spec.partition(":")
+    module = file.removeprefix("./").removesuffix(".py").replace("/", ".")
+    if all(word.isidentifier() for word in [*module.split("."), *attribute.split(".")]):
+        return _imported(module, attribute)
+    raise ValueError(f"unknown agent {brief(spec)}, and there is no such path: {_CHOICES}")
+
+
 def _imported(module: str, attribute: str) -> Policy | Player:
     spec = f"{module}:{attribute}"
     if os.getcwd() not in sys.path:  # it stays, as the module may import its neighbours later
@@ -88,7 +93,7 @@ def _imported(module: str, attribute: str) -> Policy | Player:
         found = reduce(getattr, attribute.split("."), import_module(module))
         entrant: Any = found() if isinstance(found, type) else found
     except (Exception, SystemExit) as error:
-        raise ValueError(f"cannot load {spec}: {type(error).__name__}: {error}") from error
+        raise ValueError(plain(f"cannot load {spec}: {type(error).__name__}: {error}")) from error
     if is_policy(entrant) or isinstance(entrant, Player):
         return entrant
     raise ValueError(

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from tyro.conf import Positional
@@ -27,7 +27,7 @@ class Command(Options):
     """A new PDN file for the games; by default tournament.pdn, or tournament-2.pdn and so on."""
 
     def run(self) -> None:
-        names = (f"tournament-{number}.pdn".replace("-1.", ".") for number in count(1))
+        names = chain(["tournament.pdn"], (f"tournament-{number}.pdn" for number in count(2)))
         out = self.out or next(Path(name) for name in names if not os.path.lexists(name))
         with self.measuring():
             result = agents.tournament(

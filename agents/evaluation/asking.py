@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from checkers_env import Board, InvalidMoveError, MoveError
+from checkers_env import Board, InvalidMoveError
 from checkers_env.opponents import Player, Policy, is_policy
 
 FAILURES = (Exception, SystemExit)  # all but Ctrl-C
@@ -63,6 +63,6 @@ def _play_hops(policy: Policy, boards: Sequence[Board]) -> list[str]:
 def _attempt(play: Callable[[Any], object], move: object) -> str:
     try:
         play(move)
-    except MoveError as error:
+    except FAILURES as error:  # a malformed `Move` may raise anything
         return f"made an illegal move: {str(error)[:_MAX_REASON]}"
     return ""

@@ -52,7 +52,8 @@ def match(
     starts, clock = draw_starts(openings, pairs, rules, rng), clock_from(clock)
     names = names_of([a, b], names)
     sides = resolve_all([a, b], rng)
-    with saving_games(out) as save, progress_bar("Playing", 2 * len(starts), progress) as advance:
+    title = " v ".join(names)
+    with saving_games(out) as save, progress_bar(title, 2 * len(starts), progress) as advance:
         result = play_series(sides, names, starts, rng, clock, advance)
         save(result)
     warn_of(result.forfeits)

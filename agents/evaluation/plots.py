@@ -51,7 +51,8 @@ def ladder(
     for matches, color in ((random, _GREY), (own, _BLUE)):
         scores = [match.score for match in matches.values()]
         reaches = _reaches(scores, [match.score_interval for match in matches.values()])
-        lines.append(axes.errorbar(rungs, scores, reaches, fmt="o-", color=color, capsize=3))
+        bars = axes.errorbar(rungs, scores, reaches, fmt="o-", color=color, capsize=3)
+        lines.append(bars.lines[0])
     labels = [_label(name, faults), "a random player"]
     figure.legend(lines[::-1], labels, loc="outside lower center", ncols=2, frameon=False)
     axes.set_xticks(rungs, list(own), rotation=30, horizontalalignment="right")

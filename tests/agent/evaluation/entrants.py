@@ -1,0 +1,18 @@
+"""Policies and players with known habits."""
+
+from types import SimpleNamespace
+
+HOSTILE_NAME = '[bold]<script>$x^$ "}\x1b[2J\n'
+
+
+def first_action(obs, mask):
+    return mask.argmax(1)
+
+
+def broken(obs, mask):
+    raise RuntimeError("out of order")
+
+
+def player(**methods):
+    """Plays its first legal move, unless told otherwise."""
+    return SimpleNamespace(**{"choose": lambda board: board.legal_moves[0], **methods})

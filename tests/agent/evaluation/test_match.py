@@ -1,0 +1,238 @@
+import io
+import json
+import math
+import signal
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import agents
+from agents.evaluation.clock import Clock
+from agents.evaluation.faults import FaultWarning
+from checkers_env import Board, Color, Move, Rules, pdn
+from checkers_env.openings import ballots
+from checkers_env.opponents import as_player
+from tests.agent.evaluation.entrants import broken, first_action, player
+
+DOUBLE_JUMP = "B:W14,23:B1,9"
+
+
+def moves_of(result):
+    return [game.moves for game in result.games]
+
+
+def test_each_ballot_is_played_with_both_colours_to_the_recorded_result():
+    result = agents.match("greedy", "random", openings="two-move")
+    games = result.games
+    assert [tuple(map(str, game.moves[:2])) for game in games[::2]] == ballots("two-move")
+    assert [game.moves[:2] for game in games[::2]] == [game.moves[:2] for game in games[1::2]]
+    assert all(a.tags["Black"] == b.tags["White"] for a, b in pairwise(games))
+    winners = []
+    for game in games:
+        winner = game.end().outcome().winner
+        assert game.result == {Color.BLACK: "1-0", Color.WHITE: "0-1", None: "1/2-1/2"}[winner]
+        winners.append(None if winner is None else game.tags[winner.name.title()])
+    tally = winners.count("greedy"), winners.count(None), winners.count("random")
+    assert (result.wins, result.draws, result.losses) == tally
+    assert result.score == (result.wins + result.draws / 2) / 86
+    assert result.elo_interval[0] < result.elo < result.elo_interval[1]
+
+
+def test_the_default_deck_gives_312_games_and_a_mirror_match_is_even():
+    resigner = player(resigns=lambda board: True)
+    result = agents.match(resigner, resigner)
+    assert (result.wins, result.draws, result.losses, result.elo) == (156, 0, 156, 0)
+
+
+def test_the_seed_decides_everything():
+    first, again, other = (agents.match("random", "greedy", pairs=3, seed=s) for s in (1, 1, 2))
+    assert first.games == again.games
+    assert moves_of(first) != moves_of(other)
+
+
+def test_a_coin_toss_decides_the_first_colours():
+    tosses = [agents.match("random", "greedy", openings=[DOUBLE_JUMP], seed=s) for s in range(12)]
+    assert {result.games[0].tags["Black"] for result in tosses} == {"random", "greedy"}
+
+
+def test_a_policy_plays_the_same_games_in_a_batch_as_move_by_move():
+    sizes = []
+
+    def counting(obs, mask):
+        sizes.append(len(obs))
+        return first_action(obs, mask)
+
+    batched = agents.match(counting, player(), pairs=6)
+    assert moves_of(batched) == moves_of(agents.match(as_player(first_action), player(), pairs=6))
+    assert max(sizes) == 12
+    assert any(len(move.captures) > 1 for game in batched.games for move in game.moves)
+
+
+def test_openings_may_be_fens_or_boards_and_are_left_unchanged():
+    board = Board("W:W14,23:B10,K32")
+    result = agents.match("random", "random", openings=[DOUBLE_JUMP, board])
+    assert [game.start().fen() for game in result.games] == [DOUBLE_JUMP] * 2 + [board.fen()] * 2
+    assert result.pair_scores[0] == 0.5
+    assert board.last_move is None
+
+
+def test_games_are_saved_and_read_back_with_their_rules(tmp_path):
+    out, rules = tmp_path / "new" / "games.pdn", Rules(forced_capture=False, quiet_plies=6)
+    result = agents.match("random", "random", pairs=2, rules=rules, out=out)
+    assert list(pdn.read(out)) == result.games
+    assert all(game.end().rules == rules and game.end().outcome() for game in result.games)
+    with pytest.raises(FileExistsError, match="name a new file"):
+        agents.match("random", "random", pairs=1, out=out)
+    assert list(pdn.read(out)) == result.games
+
+
+def test_a_perfect_score_keeps_a_finite_lower_bound():
+    result = agents.match(player(), player(resigns=lambda board: True), openings="two-move")
+    assert (result.score, result.elo, result.elo_interval[1]) == (1, math.inf, math.inf)
+    assert result.elo_interval[0] == pytest.approx(400 * math.log10(43 / 1.96**2), abs=0.1)
+    assert json.loads(json.dumps(result.as_dict(), allow_nan=False))["elo"] is None
+    assert result.endings == {"resignation": 86}
+    assert not result.forfeits
+
+
+def test_a_draw_needs_both_players_to_want_it():
+    willing = player(wants_draw=lambda board: True)
+    assert agents.match(willing, willing, pairs=2).endings == {"agreement": 4}
+    for other in (player(), player(wants_draw=lambda board: False), first_action):
+        assert "agreement" not in agents.match(willing, other, pairs=1).endings
+
+
+def test_an_offer_of_a_draw_lapses_after_the_reply():
+    def only_at_move(number):
+        asked = []
+        return player(wants_draw=lambda board: asked.append(1) or len(asked) == number)
+
+    assert "agreement" not in agents.match(only_at_move(1), only_at_move(3), pairs=1).endings
+
+
+@pytest.mark.parametrize(
+    ("entrant", "reason"),
+    [
+        (broken, "crashed at entrants.py:.*RuntimeError: out of order"),
+        (lambda obs, mask: mask.argmin(1), "illegal move: action .* is illegal"),
+        (lambda obs, mask: np.full(len(obs), 128), "from 0 to 127"),
+        (lambda obs, mask: mask.argmax(1) + 0.5, "whole number"),
+        (lambda obs, mask: mask, "shape"),
+        (player(choose=lambda board: "1-32"), "illegal move: 1-32"),
+        (player(choose=lambda board: None), "illegal move"),
+        (player(choose=lambda board: Move(None)), "illegal move"),
+        (player(choose=lambda board: sys.exit(3)), "SystemExit"),
+        (player(resigns=lambda board: 1 / 0), "ZeroDivisionError"),
+        (player(wants_draw=lambda board: 1 / 0), "ZeroDivisionError"),
+    ],
+)
+def test_a_fault_forfeits_loudly(entrant, reason):
+    with pytest.warns(FaultWarning, match=reason):
+        result = agents.match("random", entrant, pairs=2, names=["sound", "faulty"])
+    assert (result.wins, result.endings) == (4, {"forfeit": 4})
+    assert [fault.player for fault in result.forfeits] == ["faulty"] * 4
+    assert all(game.tags["Reason"].startswith("faulty ") for game in result.games)
+    assert "FORFEIT: faulty failed 4 times" in str(result)
+    assert "FORFEIT: faulty failed 4 times" in result._repr_html_()
+    pdn.write(result.games, io.StringIO())
+
+
+@pytest.mark.parametrize("crashes", [True, False])
+def test_a_failure_in_a_batch_costs_only_its_own_game(crashes):
+    openings = [Board(), Board(DOUBLE_JUMP), Board("B:W21,22:B5,K6")]
+
+    def fails_in_mid_jump(obs, mask):
+        cursed = obs[:, 4].any(axis=(1, 2)) & (obs[:, 2].sum(axis=(1, 2)) == 1)
+        if crashes and cursed.any():
+            raise RuntimeError
+        return np.where(cursed, -1, first_action(obs, mask))
+
+    sound = agents.match(first_action, player(), openings=openings)
+    with pytest.warns(FaultWarning):
+        result = agents.match(fails_in_mid_jump, player(), openings=openings)
+    changed = [b for a, b in zip(moves_of(sound), result.games, strict=True) if a != b.moves]
+    assert [(game.start().fen(), game.moves) for game in changed] == [(DOUBLE_JUMP, [])]
+    assert len(result.forfeits) == 1
+
+
+def test_a_player_cannot_change_the_referees_board():
+    meddler = player(choose=lambda board: board.push(board.legal_moves[0]))
+    honest = agents.match(player(), player(), pairs=1)
+    assert moves_of(agents.match(meddler, player(), pairs=1)) == moves_of(honest)
+
+
+def test_ctrl_c_is_no_forfeit_and_leaves_no_empty_file(tmp_path):
+    def interrupted(obs, mask):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        agents.match(interrupted, "random", pairs=1, out=tmp_path / "games.pdn")
+    assert not (tmp_path / "games.pdn").exists()
+
+
+@pytest.mark.filterwarnings("ignore::agents.evaluation.faults.FaultWarning")
+@pytest.mark.parametrize(
+    ("fen", "seconds_a_hop", "in_time"),
+    [
+        ("B:W5:B1,9,10,14", 300, True),
+        ("B:W5:B1,9,10,14", 300.5, False),
+        ("B:W14:B9", 60, True),  # the only move is a jump
+        ("B:W14:B9", 60.5, False),
+        ("B:W14:B9,10", 300, True),  # a choice of jumps
+        (DOUBLE_JUMP, 30, True),  # the hops of a move add up
+        (DOUBLE_JUMP, 31, False),
+    ],
+)
+def test_the_clock_at_its_boundaries(fen, seconds_a_hop, in_time):
+    now = [0.0]
+
+    def slow(obs, mask):
+        now[0] += seconds_a_hop
+        return first_action(obs, mask)
+
+    clock = Clock(now=lambda: now[0])
+    result = agents.match(slow, player(resigns=lambda board: True), openings=[fen], clock=clock)
+    [game] = [game for game in result.games if game.tags["Black"] == "slow"]
+    assert (game.result, len(game.moves)) == (("1-0", 1) if in_time else ("0-1", 0))
+    assert (game.tags["Termination"] == "time") != in_time
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="there is no alarm here")
+def test_the_clock_stops_a_player_that_hangs():
+    hanging = player(choose=lambda board: time.sleep(3600))
+    with pytest.warns(FaultWarning, match="0.01 seconds"):
+        result = agents.match(hanging, hanging, pairs=1, clock=Clock(move_seconds=0.01))
+    assert result.endings == {"time": 2}
+    assert signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"openings": "four-move"}, "'three-move', 'two-move'"),
+        ({"openings": []}, "one or more"),
+        ({"openings": ["B:W5:B"]}, "that game is over"),
+        ({"pairs": 157}, "from 1 to 156"),
+        ({"seed": -1}, "seed must be"),
+        ({"clock": 300}, "True, False or a Clock"),
+        ({"names": ["one"]}, "2 strings"),
+        ({"out": 3}, "path of a new PDN file"),
+        ({"rules": None}, "Rules"),
+        ({"rules": Rules(repetitions=None, quiet_plies=None)}, "never end"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        agents.match("random", "random", **options)
+
+
+@pytest.mark.slow
+def test_a_match_is_silent_and_needs_no_torch():
+    code = "import agents, sys; agents.match('random', 'greedy', pairs=1); "
+    code += "sys.exit('torch' in sys.modules)"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (run.returncode, run.stdout, run.stderr) == (0, b"", b"")

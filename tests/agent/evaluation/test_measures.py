@@ -1,0 +1,127 @@
+import json
+from itertools import permutations, product
+from xml.etree import ElementTree
+
+import pytest
+
+import agents
+from agents.evaluation.agreement import agreement_rate
+from agents.evaluation.endgames import blunder_rate, conversion_rate
+from agents.evaluation.faults import FaultWarning
+from checkers_env import Board, FenError, pdn
+from checkers_env.opponents import as_player
+from tests.agent.evaluation.entrants import HOSTILE_NAME, broken, first_action, player
+
+GAME = '[Event "x"]\n1. 9-13 24-20 2. 11-15 22-18 3. 15x22 25x18 *\n'
+
+
+def test_the_exact_blunder_rate_equals_a_count_by_plain_loops():
+    tablebase, chooser = agents.Tablebase(2), as_player(first_action)
+    critical = blunders = 0
+    for (own, enemy), kings in product(permutations(range(1, 33), 2), product(["", "K"], repeat=2)):
+        try:
+            board = Board(f"B:W{kings[0]}{enemy}:B{kings[1]}{own}")
+        except FenError:
+            continue
+        values = {move: probe.value for move, probe in tablebase.move_values(board).items()}
+        if len(set(values.values())) > 1:
+            critical += 1
+            blunders += values[chooser.choose(board)] < max(values.values())
+    result = blunder_rate(first_action, samples=None, tablebase=tablebase)
+    assert (result.count, result.samples) == (blunders, critical)
+    assert 0 < result.rate == result.interval[0] == result.interval[1] < 1
+
+
+def test_perfect_play_never_blunders_and_always_converts(three_pieces):
+    blunders = blunder_rate(three_pieces, samples=300, tablebase=three_pieces)
+    assert (blunders.count, blunders.samples, blunders.worst) == (0, 300, [])
+    assert blunders.interval[1] == pytest.approx(0.0126, abs=1e-4)
+    conversion = conversion_rate(three_pieces, samples=50, tablebase=three_pieces)
+    assert (conversion.rate, conversion.samples, conversion.missed) == (1, 50, [])
+
+
+def test_the_worst_blunders_are_real_and_draw_themselves(three_pieces):
+    result, again, other = (
+        blunder_rate("random", samples=300, seed=seed, tablebase=three_pieces) for seed in (0, 0, 1)
+    )
+    assert (
+        list(map(str, result.worst)) == list(map(str, again.worst)) != list(map(str, other.worst))
+    )
+    assert sum(part.count for part in result.parts.values()) == result.count
+    costs = []
+    for blunder in result.worst:
+        values = three_pieces.move_values(blunder.board)
+        costs.append(values[blunder.best].value - values[blunder.played].value)
+        assert str(blunder.played) in "".join(ElementTree.XML(blunder._repr_svg_()).itertext())
+    assert costs == sorted(costs, reverse=True)
+    assert min(costs) > 0
+    assert result._repr_html_().count("<svg") == len(costs) == 12
+
+
+def test_missed_wins_are_kept_as_games(three_pieces):
+    result = conversion_rate("random", samples=20, tablebase=three_pieces)
+    assert len(result.missed) == 20 - result.count > 10
+    for game in result.missed:
+        start = game.start()
+        assert three_pieces.probe(start).value == 1
+        assert game.tags[start.turn.name.title()] == "random"
+        assert game.end().outcome().winner != start.turn
+
+
+def test_agreement_leaves_out_forced_moves(tmp_path):
+    (tmp_path / "games.pdn").write_text(GAME + '\n[Event "bad"]\n1. 9-18 *\n')
+    with pytest.warns(pdn.PdnWarning, match="game 2"):
+        result = agreement_rate(player(), tmp_path / "games.pdn")
+    # 15x22 is forced. Of the five choices, only 9-13 and 25x18 come first in their lists.
+    assert (result.count, result.samples) == (2, 5)
+    forced = pdn.Game.from_start(Board("B:W14:B9"), Board("B:W14:B9").legal_moves)
+    with pytest.raises(ValueError, match="no game with a move that was not forced"):
+        agreement_rate("random", [forced])
+
+
+def test_a_player_agrees_with_its_own_games():
+    games = agents.match(first_action, first_action, openings=None).games
+    assert agreement_rate(first_action, games).rate == 1
+    assert agreement_rate("random", games).rate < 0.6
+
+
+@pytest.fixture
+def small(three_pieces):
+    games = list(pdn.parse(GAME))
+    return {"pairs": 1, "positions": 200, "endgames": 10, "tablebase": three_pieces, "games": games}
+
+
+def test_the_report_has_every_figure_beside_a_random_players(small):
+    report = agents.evaluate("alphabeta:4", **small)
+    assert list(report.ladder) == ["random", "greedy", *(f"alphabeta:{n}" for n in range(1, 9))]
+    assert report.ladder["alphabeta:2"].score > report.random.ladder["alphabeta:2"].score
+    assert report.blunders.rate < report.random.blunders.rate
+    figures = json.loads(json.dumps(report.as_dict(), allow_nan=False))
+    assert figures["agreement"]["samples"] == figures["random"]["agreement"]["samples"] > 0
+    [line] = [line for line in str(report).splitlines() if line.startswith("Endgame blunders")]
+    assert f"{report.blunders.rate:.1%}" in line
+    assert line.endswith(f"{report.random.blunders.rate:.1%}")
+    drawn = report.plot().axes[0].containers[-1].lines[0].get_ydata()
+    assert list(drawn) == [match.score for match in report.ladder.values()]
+
+
+def test_a_broken_agent_is_not_reported_as_a_weak_one(small):
+    with pytest.warns(FaultWarning, match="out of order") as warned:
+        report = agents.evaluate(broken, opponents=["random"], name=HOSTILE_NAME, **small)
+    assert len(warned) == 1
+    assert (report.blunders.rate, report.conversion.rate, report.agreement.rate) == (1, 0, 0)
+    assert len(report.faults) == 2 + 200 + 10 + report.agreement.samples
+    assert "FORFEIT" in str(report)
+    assert "\x1b" not in str(report)
+    assert "<script>" not in report._repr_html_()
+    assert report.plot()._repr_png_()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"games": "missing.pdn"}, {"games": [1]}, {"positions": 0}, {"pairs": 0}, {"opponents": []}],
+)
+def test_bad_input_is_refused_before_the_endgames_are_solved(tmp_path, options):
+    with pytest.raises((ValueError, FileNotFoundError)):
+        agents.evaluate("random", **options)
+    assert not (tmp_path / "cache").exists()

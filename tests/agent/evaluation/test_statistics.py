@@ -1,0 +1,65 @@
+import math
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from agents.evaluation.ratings import fit_ratings
+from agents.evaluation.statistics import elo_of, score_interval, wilson_interval
+
+
+def simulated_pairs(rng, shape, lead, draw_margin, colour_bias):
+    """Each opening favours one colour by a random amount, and close games are drawn."""
+    bias = rng.normal(0, colour_bias, shape)
+    games = [lead + sign * bias + rng.logistic(size=shape) for sign in (1, -1)]
+    return sum((game > draw_margin) / 4 + (game > -draw_margin) / 4 for game in games)
+
+
+def test_known_values():
+    assert elo_of(10 / 11) == pytest.approx(400)
+    assert (elo_of(0), elo_of(0.5), elo_of(1)) == (-math.inf, 0, math.inf)
+    assert wilson_interval(0.5, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    assert wilson_interval(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
+
+
+def test_equal_pairs_narrow_the_interval_but_never_close_it():
+    low, high = score_interval([0.5] * 100)
+    assert score_interval([0, 1] * 50)[0] < low < 0.49 < 0.51 < high
+
+
+@pytest.mark.parametrize("lead", [0, 1.5, 6])
+@pytest.mark.parametrize("kind", [(0, 0), (3, 1), (0.5, 4)])
+def test_the_interval_covers_the_true_score(lead, kind):
+    rng = np.random.default_rng(0)
+    truth = simulated_pairs(rng, 100_000, lead, *kind).mean()
+    intervals = map(score_interval, simulated_pairs(rng, (500, 156), lead, *kind).tolist())
+    coverage = np.mean([low <= truth <= high for low, high in intervals])
+    assert 0.92 <= coverage <= (0.99 if lead == 0 else 1)
+
+
+def test_the_joint_fit_recovers_ratings_with_honest_intervals():
+    rng, strengths = np.random.default_rng(0), [0, 0.4, 1, 2]
+
+    def fit(pairs):
+        scores = {
+            (a, b): simulated_pairs(rng, pairs, strengths[a] - strengths[b], 0, 0)
+            for a, b in combinations(range(4), 2)
+        }
+        return fit_ratings(4, scores)
+
+    truth = np.array([rating.elo for rating in fit(50_000)])
+    assert truth - truth[0] == pytest.approx(np.array(strengths) * 400 / math.log(10), abs=4)
+    low, high = np.array([[rating.interval for rating in fit(156)] for _ in range(150)]).T
+    assert 0.92 <= np.mean((truth >= low.T) & (truth <= high.T)) <= 0.98
+
+
+def test_one_hopeless_player_does_not_blur_the_others():
+    ratings = fit_ratings(3, {(0, 1): [0.5, 0.75] * 78, (0, 2): [1] * 156, (1, 2): [1] * 156})
+    assert ratings[0].interval[0] > ratings[1].interval[1]
+    assert ratings[1].interval[0] > ratings[2].interval[1] > ratings[2].interval[0] > -math.inf
+
+
+def test_a_long_chain_of_perfect_scores_converges():
+    ratings = fit_ratings(64, dict.fromkeys(combinations(range(64), 2), (1,) * 156))
+    assert (np.diff([rating.elo for rating in ratings]) < -400).all()
+    assert np.isfinite([rating.interval for rating in ratings]).all()
