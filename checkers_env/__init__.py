@@ -1,8 +1,13 @@
 """American checkers for reinforcement learning: exact rules, Gymnasium environments, notation."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 import gymnasium
 
 from checkers_env.board import Board, perft
+from checkers_env.envs.zoo import aec_env
+from checkers_env.envs.zoo import register_with_pettingzoo as _register_with_pettingzoo
 from checkers_env.errors import (
     AmbiguousMoveError,
     FenError,
@@ -12,6 +17,16 @@ from checkers_env.errors import (
     MoveError,
 )
 from checkers_env.terms import Color, Move, Outcome, Piece, Rules, Termination
+
+if TYPE_CHECKING:
+    from checkers_env import pdn
+else:
+
+    def __getattr__(name):
+        if name == "pdn":  # loaded on first use: its patterns take a while to compile
+            return importlib.import_module("checkers_env.pdn")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "AmbiguousMoveError",
@@ -27,6 +42,8 @@ __all__ = [
     "Piece",
     "Rules",
     "Termination",
+    "aec_env",
+    "pdn",
     "perft",
 ]
 
@@ -38,3 +55,11 @@ gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
+gymnasium.register(
+    "CheckersFlat-v0",
+    entry_point="checkers_env.adapters.flat:single",
+    vector_entry_point="checkers_env.adapters.flat:vector",
+    order_enforce=False,
+    disable_env_checker=True,
+)
+_register_with_pettingzoo()

@@ -1,0 +1,15 @@
+"""`CheckersFlat-v0`: the game in RLlib's layout, under an id that its workers can make."""
+
+from typing import Any
+
+from checkers_env.adapters.masking import MaskInObservation, VectorMaskInObservation
+from checkers_env.envs.single import CheckersEnv
+from checkers_env.envs.vector import CheckersVectorEnv
+
+
+def single(**options: Any) -> MaskInObservation:
+    return MaskInObservation(CheckersEnv(**options), layout="rllib")
+
+
+def vector(num_envs: int, **options: Any) -> VectorMaskInObservation:
+    return VectorMaskInObservation(CheckersVectorEnv(num_envs, **options), layout="rllib")

@@ -1,0 +1,77 @@
+"""RLlib: the multi-agent environment, and modules as policies. Nothing here starts Ray."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from gymnasium import spaces
+
+from checkers_env.adapters.frozen import FrozenPolicy
+from checkers_env.adapters.layouts import LAYOUTS
+from checkers_env.checks import brief
+from checkers_env.envs.zoo import aec_env
+from checkers_env.extras import needs_extra
+from checkers_env.opponents import Policy
+
+with needs_extra("rllib"):
+    from ray.rllib.core.columns import Columns
+    from ray.rllib.core.rl_module import MultiRLModule, RLModule
+    from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
+
+__all__ = ["TwoPlayerEnv", "as_policy"]
+
+_LAYOUT = LAYOUTS["rllib"]
+
+
+class TwoPlayerEnv(PettingZooEnv):  # type: ignore[misc]
+    """A `MultiAgentEnv` of `"black"` and `"white"`, with flat `{observations, action_mask}`.
+
+    Args:
+        config: RLlib's `env_config`, which holds the options of `aec_env`.
+    """
+
+    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
+        game = aec_env(**(config or {}))
+        super().__init__(game)
+        self.possible_agents = list(game.possible_agents)
+        self.agents = list(game.possible_agents)
+        self.render_mode = game.render_mode
+        self.observation_spaces = {agent: _LAYOUT.space() for agent in self.agents}
+        self.observation_space = spaces.Dict(dict(self.observation_spaces))
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        observations, _ = super().reset(seed=seed, options=options)
+        return _flattened(observations), {agent: self.env.infos[agent] for agent in observations}
+
+    def step(self, action: dict[str, Any]) -> Any:
+        observations, *rest = super().step(action)
+        return _flattened(observations), *rest
+
+    def render(self) -> Any:
+        return self.env.render()
+
+
+def _flattened(observations: dict[str, Any]) -> dict[str, Any]:
+    return {
+        agent: _LAYOUT.join(seen["observation"], seen["action_mask"])
+        for agent, seen in observations.items()
+    }
+
+
+def as_policy(module: RLModule, *, temperature: float = 0.0, seed: int | None = None) -> Policy:
+    """A snapshot of an action-masking `RLModule` that plays only legal actions.
+
+    At `temperature` 0 it plays its best action; above that it samples, from `seed`.
+    """
+    single = isinstance(module, RLModule) and not isinstance(module, MultiRLModule)
+    if not single or not isinstance(module, torch.nn.Module):
+        raise ValueError(
+            f"as_policy takes one PyTorch RLModule, not {brief(module)}. "
+            "From a MultiRLModule, pick one by its id."
+        )
+    return FrozenPolicy(module, _scores, temperature, seed)
+
+
+def _scores(module: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:
+    seen = {_LAYOUT.planes_key: obs.flatten(1), _LAYOUT.mask_key: mask.float()}
+    return module.forward_inference({Columns.OBS: seen})[Columns.ACTION_DIST_INPUTS]

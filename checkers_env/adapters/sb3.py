@@ -1,0 +1,188 @@
+"""Stable-Baselines3 and sb3-contrib: a native `VecEnv`, a feature extractor, models as policies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from numpy.typing import NDArray
+from torch import nn
+
+from checkers_env.adapters import native
+from checkers_env.adapters.frozen import FrozenPolicy
+from checkers_env.adapters.wrapping import AnyVectorEnv, Info
+from checkers_env.checks import brief, whole_number
+from checkers_env.core.encoding import OBSERVATION_SHAPE
+from checkers_env.envs import common
+from checkers_env.envs.lineup import Opponents
+from checkers_env.extras import needs_extra
+from checkers_env.opponents import Policy
+
+with needs_extra("sb3"):
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.policies import BasePolicy
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+__all__ = ["BoardCNN", "as_policy", "vector_env"]
+
+
+def vector_env(num_envs: int, *, wrapper: native.Wrap | None = None, **options: Any) -> VecEnv:
+    """A monitored `VecEnv` whose boards are all stepped by one call of compiled code.
+
+    Args:
+        wrapper: Applied to the Gymnasium vector environment, for example to shape rewards.
+        options: Those of `gymnasium.make_vec`, such as `opponent`.
+    """
+    return VecMonitor(_NativeVecEnv(native.make_boards(num_envs, wrapper, options)))
+
+
+class _NativeVecEnv(VecEnv):
+    def __init__(self, envs: AnyVectorEnv) -> None:
+        self._envs, self._boards = envs, native.bare(envs)
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata["render_fps"] = envs.metadata["render_fps"]
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Change the `opponent` option from each board's next game on."""
+        self._boards.set_opponent(opponent)
+
+    def reset(self) -> Any:
+        fens = [(options or {}).get("fen") for options in self._options]
+        given = [row for row, fen in enumerate(fens) if fen is not None]
+        obs, info = self._envs.reset(seed=self._seeds)
+        if given:
+            fens = [fens[given[0]] if fen is None else fen for fen in fens]  # one for every board
+            obs, info = native.reset_rows(self._envs, given, self._seeds, {"fen": fens})
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = _infos(info, slice(None))
+        return obs
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, NDArray[Any], NDArray[Any], list[Info]]:
+        obs, reward, terminated, truncated, info = self._envs.step(self._actions)
+        done = terminated | truncated
+        infos = _infos(info, slice(None), **{"TimeLimit.truncated": (done ^ terminated).tolist()})
+        if done.any():
+            rows = np.flatnonzero(done)
+            last_obs = obs[rows]
+            obs, info = native.reset_rows(self._envs, rows)
+            for row, last, first in zip(rows.tolist(), last_obs, _infos(info, rows), strict=True):
+                infos[row]["terminal_observation"] = last
+                self.reset_infos[row] = first
+        return obs, reward.astype(np.float32), done, infos
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def get_images(self) -> Sequence[NDArray[Any] | None]:
+        frames = self._boards.render() if self.render_mode == "rgb_array" else None
+        return frames or [None] * self.num_envs
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(self._boards, attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        rows = native.checked_rows(indices, self._envs.num_envs).tolist()
+        if attr_name == "board":
+            return [self._boards.board(row) for row in rows]
+        if attr_name in ("observation_space", "action_space"):
+            return [getattr(self, attr_name)] * len(rows)
+        return [getattr(self._boards, attr_name)] * len(rows)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name == "opponent":
+            raise ValueError("change the opponent with env_method('set_opponent', opponent)")
+        native.require_all_rows("set_attr", indices, self.num_envs)
+        setattr(self._boards, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        rows = native.checked_rows(indices, self.num_envs)
+        if method_name == "action_masks":
+            return list(self._boards.action_masks()[rows])
+        if method_name == "render":
+            return [common.render(self._boards.board(row), self.render_mode) for row in rows]
+        if method_name == "set_opponent":
+            native.require_all_rows("set_opponent", rows, self.num_envs)
+            self.set_opponent(*args, **kwargs)
+            return [None] * len(rows)
+        raise AttributeError(
+            f"env_method takes 'action_masks', 'render' or 'set_opponent', not {brief(method_name)}"
+        )
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * len(native.checked_rows(indices, self.num_envs))
+
+
+def _infos(info: Info, rows: Any, **more: Sequence[Any]) -> list[Info]:
+    return native.facts_by_row(info, rows, action_mask=info["action_mask"][rows], **more)
+
+
+class BoardCNN(BaseFeaturesExtractor):
+    """Two 3x3 convolutions and a linear layer. SB3's own CNN needs pictures far larger than 8x8.
+
+    Pass it as `policy_kwargs={"features_extractor_class": BoardCNN}`.
+    """
+
+    def __init__(
+        self, observation_space: spaces.Space[Any], *, features_dim: int = 128, channels: int = 32
+    ) -> None:
+        if observation_space.shape != OBSERVATION_SHAPE:
+            raise ValueError(
+                f"BoardCNN reads the shape {OBSERVATION_SHAPE}, not {brief(observation_space)}"
+            )
+        super().__init__(observation_space, whole_number("features_dim", features_dim, 1, 2**16))
+        channels = whole_number("channels", channels, 1, 2**12)
+        self.layers = nn.Sequential(
+            nn.Conv2d(OBSERVATION_SHAPE[0], channels, 3, padding=1),
+            nn.ReLU(),
+            nn.Conv2d(channels, channels, 3, padding=1, stride=2),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(channels * 4 * 4, features_dim),
+            nn.ReLU(),
+        )
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        features: torch.Tensor = self.layers(observations)
+        return features
+
+
+def as_policy(
+    model: BaseAlgorithm | BasePolicy, *, temperature: float = 0.0, seed: int | None = None
+) -> Policy:
+    """A snapshot of a `MaskablePPO`, `PPO`, `A2C` or `DQN` model that plays only legal actions.
+
+    At `temperature` 0 it plays its best action; above that it samples, from `seed`.
+    """
+    network = model.policy if isinstance(model, BaseAlgorithm) else model
+    scored = hasattr(network, "get_distribution") or hasattr(network, "q_net")
+    if not isinstance(network, BasePolicy) or not scored or hasattr(network, "lstm_actor"):
+        raise ValueError(f"as_policy takes a MaskablePPO, PPO, A2C or DQN, not {brief(model)}")
+    planes = common.observation_space()
+    shapes = planes.shape, (spaces.flatdim(planes),)
+    if (
+        network.observation_space.shape not in shapes
+        or network.action_space != common.action_space()
+    ):
+        raise ValueError(
+            f"the model was not made for checkers: it observes {brief(network.observation_space)} "
+            f"and acts in {brief(network.action_space)}"
+        )
+    # The last batch's distribution is still tied to its gradients, and cannot be copied.
+    last_batch = getattr(getattr(network, "action_dist", None), "distribution", None)
+    return FrozenPolicy(network, _scores, temperature, seed, (network.optimizer, last_batch))
+
+
+def _scores(network: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:
+    obs = obs.reshape(len(obs), *network.observation_space.shape)
+    if hasattr(network, "q_net"):
+        return network.q_net(obs)
+    return network.get_distribution(obs).distribution.logits

@@ -1,0 +1,75 @@
+"""The way to the PettingZoo environment, without importing PettingZoo before the user does.
+
+Importing it would take time, and it redirects the process's audio (`SDL_AUDIODRIVER`). Its registry
+knows no `module:` prefix as Gymnasium's does, so the entry is made when PettingZoo is imported.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from checkers_env.envs.starts import Opening
+from checkers_env.terms import Rules
+
+if TYPE_CHECKING:
+    from checkers_env.envs.aec import CheckersAECEnv
+
+AEC_ID = "checkers_env/Checkers-v0"
+
+
+def aec_env(
+    *,
+    opening: Opening = None,
+    on_illegal: str = "forfeit",
+    rules: Rules | None = None,
+    render_mode: str | None = None,
+) -> "CheckersAECEnv":
+    """A PettingZoo environment with the agents `"black"` and `"white"`.
+
+    The options are those of `Checkers-v0`. `pettingzoo.make("aec", "checkers_env/Checkers-v0")`
+    gives the same.
+    """
+    from checkers_env.envs.aec import CheckersAECEnv
+
+    return CheckersAECEnv(
+        opening=opening, on_illegal=on_illegal, rules=rules, render_mode=render_mode
+    )
+
+
+def register_with_pettingzoo() -> None:
+    """Now if PettingZoo is loaded, and otherwise as soon as it is."""
+    if (pettingzoo := sys.modules.get("pettingzoo")) is not None:
+        _register(pettingzoo)
+    elif not any(isinstance(finder, _Watcher) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Watcher())
+
+
+def _register(pettingzoo: ModuleType) -> None:
+    # Older versions have no registry.
+    if hasattr(pettingzoo, "aec_registry") and AEC_ID not in pettingzoo.aec_registry:
+        pettingzoo.register("aec", AEC_ID, "checkers_env:aec_env")
+
+
+class _Watcher:
+    """An import hook. The usual finders find PettingZoo, and its loader then registers the id."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != "pettingzoo":
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
+        spec = next(filter(None, specs), None)
+        if spec is not None and spec.loader is not None:
+            load = spec.loader.exec_module
+
+            def load_and_register(module: ModuleType) -> None:
+                load(module)
+                if module.__name__ == name:  # some loaders serve many modules
+                    _register(module)
+
+            spec.loader.exec_module = load_and_register  # type: ignore[method-assign]
+        return spec

@@ -1,0 +1,126 @@
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+
+pytest.importorskip("sb3_contrib")
+
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+from checkers_env.adapters import MaterialShaping, VectorMaterialShaping, sb3
+from tests.env.adapters.games import (
+    DOUBLE_JUMP,
+    ENV_ID,
+    FirstLegal,
+    assert_is_a_snapshot,
+    legal_actions,
+    positions,
+)
+
+pytestmark = pytest.mark.filterwarnings("error::checkers_env.IllegalActionWarning")
+BRIEFLY = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
+
+
+def assert_learns(model):
+    before = model.policy.parameters_to_vector()
+    model.learn(64)
+    assert not np.array_equal(model.policy.parameters_to_vector(), before)
+
+
+@pytest.mark.parametrize("kind", [DummyVecEnv, pytest.param(SubprocVecEnv, marks=pytest.mark.slow)])
+def test_the_stock_route_needs_no_adapter(kind):
+    env = make_vec_env(ENV_ID, 2, vec_env_cls=kind)
+    try:
+        model = MaskablePPO("MlpPolicy", env, **BRIEFLY)
+        assert_learns(model)
+        env.env_method("set_opponent", [sb3.as_policy(model), "greedy"])
+        assert_learns(model)
+    finally:
+        env.close()
+
+
+def test_the_cnn_learns_on_the_native_environment_and_loads_again(tmp_path):
+    env, network = sb3.vector_env(4), {"features_extractor_class": sb3.BoardCNN}
+    model = MaskablePPO("CnnPolicy", env, policy_kwargs=network, **BRIEFLY)
+    assert_learns(model)
+    rewards, _ = evaluate_policy(model, env, n_eval_episodes=4, return_episode_rewards=True)
+    assert len(rewards) == 4
+    model.save(tmp_path / "model")
+    obs, masks = positions()
+    expected, _ = model.predict(obs, action_masks=masks, deterministic=True)
+    loaded = MaskablePPO.load(tmp_path / "model")
+    np.testing.assert_array_equal(sb3.as_policy(loaded)(obs, masks), expected)
+    assert_is_a_snapshot(sb3.as_policy(model), model.policy)
+
+
+def test_the_native_environment_steps_as_dummy_vec_env_does():
+    options = {"max_episode_steps": 35, "opening": "two-move"}
+    native = sb3.vector_env(4, wrapper=partial(VectorMaterialShaping, gamma=0.9), **options)
+    stock = make_vec_env(lambda: MaterialShaping(gymnasium.make(ENV_ID, **options), gamma=0.9), 4)
+    for env in native, stock:
+        env.seed(3)
+        env.set_options([{}, {"fen": DOUBLE_JUMP}, {}, {"fen": "W:WK27:B5"}])
+    np.testing.assert_array_equal(native.reset(), stock.reset())
+    rng, endings = np.random.default_rng(0), set()
+    for _ in range(120):
+        masks = get_action_masks(native)
+        np.testing.assert_array_equal(masks, get_action_masks(stock))
+        actions = legal_actions(masks, rng)
+        ours, theirs = native.step(actions), stock.step(actions)
+        for row in np.flatnonzero(ours[2]):
+            episode, expected = ours[3][row].pop("episode"), theirs[3][row].pop("episode")
+            assert episode["l"] == expected["l"]
+            assert episode["r"] == pytest.approx(expected["r"], abs=1e-5)
+            endings.add(ours[3][row]["TimeLimit.truncated"])
+        np.testing.assert_equal(ours, theirs)
+        np.testing.assert_equal(native.unwrapped.reset_infos, stock.reset_infos)
+    assert endings == {True, False}
+
+
+def test_attributes_methods_and_frames():
+    env, opponent = sb3.vector_env(4, color="white", render_mode="rgb_array"), FirstLegal()
+    env.env_method("set_opponent", opponent)
+    env.reset()
+    assert opponent.asked == 4
+    assert env.has_attr("action_masks")
+    assert not env.has_attr("lives")
+    (board,), (mask,) = env.get_attr("board", 2), env.env_method("action_masks", indices=[2])
+    np.testing.assert_array_equal(board.action_mask(), mask)
+    height, width, _ = env.get_images()[0].shape
+    assert env.render().shape == (2 * height, 2 * width, 3)
+
+
+def test_models_without_masks_become_legal_policies():
+    env = gymnasium.make(ENV_ID, on_illegal="random")
+    for model in (
+        PPO("MlpPolicy", gymnasium.wrappers.FlattenObservation(env), seed=0),
+        DQN("MlpPolicy", env, buffer_size=10, seed=0),
+    ):
+        assert_is_a_snapshot(sb3.as_policy(model), model.policy)
+
+
+def test_misuse_is_named():
+    env = sb3.vector_env(2)
+    with pytest.raises(ValueError, match="all 2 boards"):
+        env.env_method("set_opponent", "greedy", indices=0)
+    with pytest.raises(ValueError, match="set_opponent"):
+        env.set_attr("opponent", "greedy")
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        env.get_attr("board", 2)
+    with pytest.raises(ValueError, match="leave out autoreset_mode"):
+        sb3.vector_env(2, autoreset_mode="next-step")
+    with pytest.warns(UserWarning, match="snapshots"):
+        sb3.vector_env(2, opponent=None)
+    with pytest.raises(ValueError, match="takes a MaskablePPO"):
+        sb3.as_policy(torch.nn.Linear(1, 1))
+    with pytest.raises(ValueError, match="not made for checkers"):
+        sb3.as_policy(PPO("MlpPolicy", "CartPole-v1"))
+    with pytest.raises(ValueError, match=r"\(7, 8, 8\)"):
+        sb3.BoardCNN(gymnasium.spaces.Box(0, 1, (448,)))

@@ -1,0 +1,86 @@
+"""Runs each script in examples/ briefly."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from tests.env.adapters import no_ray
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+# The library, the steps, and the script's name for what it trains.
+TRAINERS = {
+    "sb3_ppo": ("sb3_contrib", 4096, lambda names: names["model"].policy),
+    "sb3_self_play": ("sb3_contrib", 8, lambda names: names["model"].policy),
+    "torchrl_ppo": ("torchrl", 8192, lambda names: names["actor"]),
+    "tianshou_dqn": ("tianshou", 3072, lambda names: names["net"]),
+    "rllib_ppo": ("ray", 2048, lambda names: names["module"]),
+}
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def run_script(name, *arguments):
+        """Returns the script's variables and the score that it printed."""
+        script = EXAMPLES / f"{name}.py"
+        # So the script cannot get to its end after an illegal action.
+        assert re.findall(r'on_illegal"?[=:] ?"(\w+)"', script.read_text()) == ["raise"]
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [script.name, *map(str, arguments)])
+        names = runpy.run_path(str(script), run_name="__main__")
+        score = re.search(r"Score against random: ([\d.]+)%", capsys.readouterr().out)
+        return names, float(score[1])
+
+    return run_script
+
+
+@pytest.fixture
+def first_weights():
+    """Each parameter's value before an optimizer first touched it, by id."""
+    weights = {}
+
+    def note(optimizer, args, kwargs):
+        for group in optimizer.param_groups:
+            for each in group["params"]:
+                weights.setdefault(id(each), each.detach().clone())
+
+    with register_optimizer_step_pre_hook(note):
+        yield weights
+
+
+def test_every_example_is_run():
+    assert {script.stem for script in EXAMPLES.glob("*.py")} == {*TRAINERS, "pettingzoo_game"}
+
+
+@pytest.mark.parametrize("name", TRAINERS)
+def test_training_changes_the_weights_and_no_action_is_illegal(
+    name, run, first_weights, monkeypatch
+):
+    library, steps, network_in = TRAINERS[name]
+    if library == "ray":
+        no_ray.forbid_start(monkeypatch)
+    pytest.importorskip(library)
+    names, score = run(name, "--steps", steps)
+
+    trained = [each for each in network_in(names).parameters() if each.requires_grad]
+    assert trained
+    for weights in trained:
+        assert weights.isfinite().all()
+        assert not torch.equal(weights, first_weights[id(weights)])
+    assert score == pytest.approx(100 * names["result"].score, abs=0.06)
+    assert all(game.end().outcome() for game in names["result"].games)  # nobody forfeited
+    if name == "sb3_self_play":
+        assert len(names["snapshots"]) == 8
+
+
+def test_the_pettingzoo_game(run):
+    pytest.importorskip("pettingzoo")
+    names, score = run("pettingzoo_game", "--games", 10)
+    assert names["returns"]["black"] == -names["returns"]["white"]
+    assert score > 80
