@@ -81,7 +81,7 @@ def planes(observation: ArrayLike) -> Svg:
 def _plane(plane: NDArray[np.float32]) -> list[Shape]:
     side, level = 8 * _CELL, float(plane[0, 0])
     if level and np.all(plane == level):
-        ink = LIGHT if level < 0.5 else FRAME
+        ink = LIGHT if level < 0.65 else FRAME
         figure = Label(side / 2, side / 2 + 6, f"all {level:.3g}", 16, ink, "middle")
         return [Box(0, 0, side, side, _shade(level)), figure]
     shapes: list[Shape] = [Box(0, 0, side, side, _shade(0))]

@@ -1,0 +1,127 @@
+"""Run the notebooks top to bottom, store their outputs in a small, portable form, and time them.
+
+    python notebooks/run.py [NOTEBOOK ...]
+
+It needs the `notebooks` and `dev` extras, and the program rsvg-convert (Debian: librsvg2-bin).
+"""
+
+import argparse
+import base64
+import io
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+from PIL import Image
+
+FOLDER = Path(__file__).resolve().parent
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_INLINE_SVG = re.compile(r"<svg\b.*?</svg>", re.DOTALL)
+_INLINE_IMAGE = re.compile(r"data:image/\w+;base64,[\w+/=]*")
+_ABSOLUTE_PATH = re.compile(r"(?<![\w./:<])(?:/[\w.-]+){2,}|\b[A-Z]:\\\w+")
+
+
+def execute(path: Path, parameters: Mapping[str, object] | None = None) -> Any:
+    """Run a notebook in an empty folder. `parameters` override its cell tagged `parameters`."""
+    notebook = nbformat.read(path, as_version=4)
+    if parameters:
+        [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
+        for name, value in parameters.items():
+            cell.source, found = re.subn(rf"(?m)^{name} = .*$", f"{name} = {value!r}", cell.source)
+            if not found:
+                raise ValueError(f"{path.name} has no parameter {name}")
+    client = NotebookClient(notebook, timeout=900, record_timing=False)
+    with tempfile.TemporaryDirectory() as folder:
+        client.execute(cwd=folder)
+    return notebook
+
+
+def tidy(notebook: Any) -> None:
+    """Keep what a reader without a kernel can see."""
+    notebook.metadata = {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python"},
+    }
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if _tidy_output(output)]
+
+
+def local_paths(notebook: Any) -> list[str]:
+    """Every absolute path in a notebook's cells and outputs."""
+    return [path for text in _texts(notebook) for path in _ABSOLUTE_PATH.findall(text)]
+
+
+def _texts(notebook: Any) -> Iterator[str]:
+    for cell in notebook.cells:
+        yield cell.source
+        for output in cell.get("outputs", ()):
+            yield output.get("text", "")
+            for kind, content in output.get("data", {}).items():
+                if kind.startswith("text/"):
+                    yield _INLINE_IMAGE.sub("", content)
+
+
+def _tidy_output(output: Any) -> bool:
+    """Returns whether there is anything left to see."""
+    if "data" not in output:
+        return bool(output.get("text", "").strip())
+    data, output.metadata = output.data, {}
+    # JupyterLab hides SVG until a notebook is trusted, and GitHub strips it out of HTML.
+    if "image/svg+xml" in data:
+        data["image/png"] = _png_of(data.pop("image/svg+xml"))
+    elif "image/png" in data:
+        data["image/png"] = _reduced(base64.b64decode(data["image/png"]))
+    if "text/html" in data:
+        data["text/html"] = _INLINE_SVG.sub(
+            lambda svg: f'<img alt="A board" src="data:image/png;base64,{_png_of(svg[0])}">',
+            data["text/html"],
+        )
+    was_widget = data.pop(_WIDGET, None) is not None
+    return "image/png" in data or (not was_widget and bool(data.get("text/plain", "").strip()))
+
+
+def _png_of(svg: str) -> str:
+    done = subprocess.run(["rsvg-convert"], input=svg.encode(), capture_output=True, check=True)
+    return _reduced(done.stdout)
+
+
+def _reduced(png: bytes) -> str:
+    """The image in 256 colours, which is about a third of the size, as base64."""
+    image, smaller = Image.open(io.BytesIO(png)).convert("RGBA"), io.BytesIO()
+    image.quantize(256, Image.Quantize.FASTOCTREE).save(smaller, "PNG", optimize=True)
+    return base64.b64encode(smaller.getvalue()).decode()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("notebooks", nargs="*", type=Path, default=NOTEBOOKS, help="default: all")
+    paths = parser.parse_args().notebooks
+    if missing := [str(path) for path in paths if not path.is_file()]:
+        parser.error(f"no such notebook: {', '.join(missing)}")
+    if not shutil.which("rsvg-convert"):
+        sys.exit("storing pictures needs rsvg-convert, which is in Debian's librsvg2-bin")
+    for path in paths:
+        start = time.perf_counter()
+        notebook = execute(path)
+        seconds = time.perf_counter() - start
+        tidy(notebook)
+        if found := local_paths(notebook):
+            sys.exit(f"{path.name} is left as it was, since it would show the path {found[0]}")
+        text = nbformat.writes(notebook) + "\n"
+        path.write_text(text, encoding="utf-8")
+        print(f"{path.name}: {seconds:.0f} s, {len(text) // 1000} kB", flush=True)
+
+
+if __name__ == "__main__":
+    main()
