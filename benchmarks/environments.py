@@ -9,15 +9,20 @@ machine's speed drifts, so the contenders take turns and each figure is a median
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import gymnasium
+import numba
 import numpy as np
 import pyspiel
 import tyro
 from open_spiel.python.observation import make_observation
 
+from checkers_env.core.intrinsics import plane_writer
+
 ENV_ID = "checkers_env:Checkers-v0"
+OBSERVATION_BYTES = 4 * 7 * 8 * 8
 Contender = Callable[[], float]  # plays its share once, and returns steps per second
 
 
@@ -27,8 +32,12 @@ def timed(steps: int, play: Callable[[], None]) -> float:
     return steps / (time.perf_counter() - start)
 
 
-def open_spiel(games: int = 60) -> Contender:
-    """By its quickest route from Python: one reused observation buffer and one reused mask."""
+def open_spiel(*, same_job: bool, games: int = 60) -> Contender:
+    """By its quickest route from Python, for an observation and a mask.
+
+    With `same_job` it does what our step does: fresh arrays, an end check and a reward. Without,
+    it only overwrites one observation buffer and one mask.
+    """
     game, rng = pyspiel.load_game("checkers"), np.random.default_rng(0)
     observation, mask = make_observation(game), np.zeros(game.num_distinct_actions(), np.int8)
     records = []
@@ -38,7 +47,7 @@ def open_spiel(games: int = 60) -> Contender:
             state.apply_action(int(rng.choice(state.legal_actions())))
         records.append(state.history())
 
-    def play() -> None:
+    def overwrite() -> None:
         for actions in records:
             state = game.new_initial_state()
             for action in actions:
@@ -48,7 +57,19 @@ def open_spiel(games: int = 60) -> Contender:
                 for legal in state.legal_actions():  # quicker than legal_actions_mask()
                     mask[legal] = 1
 
-    return lambda: timed(sum(map(len, records)), play)
+    def step() -> None:
+        tensor, size = observation.tensor, len(mask)
+        for actions in records:
+            state = game.new_initial_state()
+            for action in actions:
+                state.apply_action(action)
+                observation.set_from(state, 0)
+                _obs, fresh_mask = tensor.copy(), np.zeros(size, np.int8)
+                for legal in state.legal_actions():
+                    fresh_mask[legal] = 1
+                _reward = state.player_reward(0) if state.is_terminal() else 0.0
+
+    return lambda: timed(sum(map(len, records)), step if same_job else overwrite)
 
 
 def single(games: int = 150) -> Contender:
@@ -78,9 +99,8 @@ def vector(boards: int, steps: int, threads: int = 1) -> Contender:
     for step in range(warm_up + steps):
         if step == warm_up:
             start, record, moves = envs.get_state(), [], 0
-        record.append(
-            (info["action_mask"] * rng.integers(1, 128, (boards, 128), np.int8)).argmax(1)
-        )
+        lots = rng.integers(1, 128, (boards, 128), np.int8)
+        record.append((info["action_mask"] * lots).argmax(1))
         *_, info = envs.step(record[-1])
         moves += int((info["actor"] >= 0).sum())
 
@@ -95,13 +115,25 @@ def vector(boards: int, steps: int, threads: int = 1) -> Contender:
     return contend
 
 
-def ceiling(boards: int, steps: int) -> Contender:
-    def play() -> None:
-        for _ in range(steps):
-            obs = np.empty((boards, 7, 8, 8), np.float32)
-            obs.view(np.uint8).fill(1)  # memset: the quickest way to write memory
+_write_plane = plane_writer([1] * 64)
 
-    return lambda: timed(boards * steps, play)
+
+@numba.njit
+def _stream(obs: np.ndarray) -> None:
+    for plane in range(obs.size // 64):
+        _write_plane(obs, plane, 1, 1, True)
+
+
+def ceiling(boards: int, steps: int) -> Contender:
+    """Merely filling a fresh observation array: by memset or past the caches, the quicker."""
+
+    def fill(write: Callable[[np.ndarray], None]) -> None:
+        for _ in range(steps):
+            memory = np.empty(boards * OBSERVATION_BYTES + 64, np.uint8)
+            write(np.ndarray((boards, 7, 8, 8), np.float32, memory, -memory.ctypes.data % 64))
+
+    ways = [partial(fill, lambda obs: obs.view(np.uint8).fill(1)), partial(fill, _stream)]
+    return lambda: max(timed(boards * steps, way) for way in ways)
 
 
 def bytes_per_board(boards: int) -> float:
@@ -117,7 +149,8 @@ def bytes_per_board(boards: int) -> float:
 
 def main(rounds: int = 31) -> None:
     contenders = {
-        "OpenSpiel": open_spiel(),
+        "OpenSpiel, same job": open_spiel(same_job=True),
+        "OpenSpiel, reused buffers": open_spiel(same_job=False),
         "single": single(),
         "1,024 boards": vector(1024, 200),
         "ceiling at 1,024": ceiling(1024, 200),
@@ -129,8 +162,10 @@ def main(rounds: int = 31) -> None:
     for name in contenders:
         print(f"{name:<26}{median(turn[name] for turn in turns):>14,.0f} steps/s")
     for ours, theirs in [
-        ("single", "OpenSpiel"),
-        ("1,024 boards", "OpenSpiel"),
+        ("single", "OpenSpiel, same job"),
+        ("single", "OpenSpiel, reused buffers"),
+        ("1,024 boards", "OpenSpiel, same job"),
+        ("1,024 boards", "OpenSpiel, reused buffers"),
         ("1,024 boards", "ceiling at 1,024"),
         ("10,240 boards", "ceiling at 10,240"),
         ("10,240 boards, 2 threads", "10,240 boards"),

@@ -37,7 +37,7 @@ class Board:
         self._rules, self._rule_set = rules, packing.pack_rules(rules)
         # Both arrays are replaced and never written to, so copies and the undo list share them.
         self._games, self._history = games, history
-        self._undo: list[tuple[game.Records, game.Words]] = []
+        self._undo: list[tuple[game.Records, game.Words | None]] = []
         self._moves: tuple[Move, ...] | None = None
         game.judge_all(games, history, self._rule_set)
 
@@ -117,8 +117,8 @@ class Board:
         """Undo the last `push` or `step`. Raises `IndexError` if there is none."""
         if not self._undo:
             raise IndexError("there is no move to undo")
-        self._games, self._history = self._undo.pop()
-        self._moves = None
+        self._games, history = self._undo.pop()
+        self._history, self._moves = self._history if history is None else history, None
 
     def hop(self, action: int) -> tuple[int, int]:
         """The squares that an action goes from and to here, in standard numbers."""
@@ -178,12 +178,13 @@ class Board:
         return int(self._games[name][0])
 
     def _advance(self, actions: list[int]) -> None:
-        games, quiet = self._games.copy(), self._field("quiet")
+        games, quiet = game.copy_of(self._games), self._field("quiet")
         history = np.empty((1, quiet + 1), np.int64)
         history[:, :quiet] = self._history[:, :quiet]
         for action in actions:
             game.advance_first(games, history, action, self._rule_set)
-        self._undo.append((self._games, self._history))
+        # After a quiet move the old history is the start of the new one, and need not be kept.
+        self._undo.append((self._games, None if games["quiet"][0] else self._history))
         self._games, self._history, self._moves = games, history, None
 
     def _objection(self, path: tuple[Any, ...]) -> str:
@@ -212,7 +213,7 @@ def perft(board: Board, depth: int) -> int:
     depth = whole_number("depth", depth, 0, MAX_PERFT_DEPTH)
     if depth == 0:
         return 1
-    if depth <= 9 and not board.jumping:  # Python walks the top of a deep tree, so Ctrl-C works
+    if depth <= 7 and not board.jumping:  # Python walks the top of a deep tree, so Ctrl-C works
         own, enemy, kings = map(board._field, ("own", "enemy", "kings"))
         return count_leaves(own, enemy, kings, int(board.rules.forced_capture), depth)
     leaves = 0

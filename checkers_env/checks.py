@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from checkers_env.core.screening import are_actions
 from checkers_env.errors import InvalidMoveError
 
 T = TypeVar("T")
@@ -29,6 +30,12 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     return int(value)
 
 
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"a seed must be a whole number of 0 or more, not {brief(seed)}")
+    return int(seed)
+
+
 def one_of(name: str, value: T, choices: Collection[object]) -> T:
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         listed = ", ".join(map(repr, choices))
@@ -44,18 +51,24 @@ def action_number(action: Any) -> int:
     return int(number)
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """`values` as an array to check; what cannot be one, such as a ragged list, fails any check."""
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError):
+        return np.asarray(None)
+
+
 def action_array(actions: Any, count: int, source: str = "actions") -> NDArray[np.int64]:
     """`count` actions from 0 to 127, as the array that kernels take."""
-    try:
-        array = np.asarray(actions)
-    except (TypeError, ValueError):
-        array = np.asarray(None)
+    array = as_array(actions)
     if array.shape != (count,) or array.dtype.kind not in "iu":
         raise InvalidMoveError(
             f"{source} must be whole numbers of shape ({count},), one per board, "
             f"not {array.dtype} of shape {array.shape}"
         )
-    if not 0 <= np.bitwise_or.reduce(array) <= 127:  # one pass finds both ends of the range
+    own = array.astype(np.int64)  # always a copy, so it is contiguous, aligned and writable
+    if not are_actions(own):
         row = int(np.flatnonzero((array < 0) | (array > 127))[0])
         raise InvalidMoveError(f"{source} must be from 0 to 127, but board {row} has {array[row]}")
-    return np.ascontiguousarray(array, np.int64)
+    return own

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers_env.board import Board, arrays_of, packed_moves
-from checkers_env.checks import action_array, brief, whole_number
+from checkers_env.checks import action_array, brief, checked_seed, whole_number
 from checkers_env.core import baselines
-from checkers_env.core.chance import DICE
+from checkers_env.core.episodes import SEAT
 from checkers_env.errors import IllegalMoveError
 from checkers_env.packing import unpack_move
 from checkers_env.terms import Move
@@ -46,7 +46,10 @@ class Baseline:
     def __init__(self, name: str, *, seed: int | None = None) -> None:
         self._level = level_of(name)
         self.name = name
-        self._dice = np.random.SeedSequence(seed).generate_state(1, np.uint64).view(DICE)
+        if seed is not None:
+            seed = checked_seed(seed)
+        self._dice = np.zeros(1, SEAT)  # the environments' record, so one compiled search serves
+        self._dice["rng"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
     def choose(self, board: Board) -> Move:
         require_a_move(board)
@@ -57,6 +60,7 @@ class Baseline:
 
     def move_values(self, board: Board) -> dict[Move, int]:
         """What each legal move is worth to this opponent, which plays one of the best."""
+        _require_a_board(board)
         if self._level == baselines.RANDOM:
             return dict.fromkeys(board.legal_moves, 0)
         forced_capture = int(board.rules.forced_capture)
@@ -67,6 +71,9 @@ class Baseline:
             )
             for move in packed_moves(board)
         }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _dice=state["_dice"].copy())  # it may have come read-only
 
     def __repr__(self) -> str:
         return f"Baseline({self.name!r})"
@@ -121,8 +128,12 @@ def level_of(name: str) -> int:
     raise ValueError(f"unknown opponent {brief(name)}: choose {_NAMES}")
 
 
-def require_a_move(board: Board) -> None:
+def _require_a_board(board: Board) -> None:
     if not isinstance(board, Board):
         raise ValueError(f"a player chooses on a Board, not on {brief(board)}")
+
+
+def require_a_move(board: Board) -> None:
+    _require_a_board(board)
     if not board.action_mask().any():
         raise IllegalMoveError(f"there is no move to choose: the game is over in {board!r}")

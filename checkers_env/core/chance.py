@@ -8,8 +8,6 @@ import numpy as np
 from checkers_env.core.game import Record
 from checkers_env.core.jit import inline
 
-DICE = np.dtype([("rng", np.uint64)])  # for callers that have no other record to keep it in
-
 
 @inline
 def scramble(word: np.uint64) -> np.uint64:

@@ -24,7 +24,7 @@ from checkers_env.core.game import (
     is_legal,
     winner_of,
 )
-from checkers_env.core.intrinsics import count_bits
+from checkers_env.core.intrinsics import count_bits, fetch_and_add
 from checkers_env.core.jit import inline, kernel
 from checkers_env.core.moves import pop_action
 
@@ -38,6 +38,7 @@ SEAT = np.dtype(
         ("steps", np.int64),
     ]
 )
+MAX_STEPS = 2**62
 SELF_PLAY = RANDOM - 1
 FIRST_GUEST = 100  # a guest is an opponent written in Python, which the caller has to ask
 
@@ -53,6 +54,9 @@ Outputs = tuple[Planes, NDArray[np.int8], NDArray[np.float64], Any, Any, Words]
 FACTS = ("player", "actor", "winner", "termination")
 # reward, terminated, truncated and the four facts
 Verdict = tuple[float, bool, bool, int, int, int, int]
+
+CACHE_LINE = 64
+STREAMING_ROWS = 6144  # so many observations (11 MB) would not stay in the caches anyway
 
 
 @inline
@@ -83,12 +87,8 @@ def _begin(game: Record, history: Words, seat: Record, deck: Deck, rules: RuleSe
     card = below(seat, len(starts))
     start = starts[card]
     game.own, game.enemy, game.kings = start.own, start.enemy, start.kings
-    game.jumper, game.turn, game.quiet, game.move = (
-        start.jumper,
-        start.turn,
-        start.quiet,
-        start.move,
-    )
+    game.jumper, game.turn = start.jumper, start.turn
+    game.quiet, game.move = start.quiet, start.move
     game.forward, game.backward = start.forward, start.backward
     game.repeats, game.termination = start.repeats, start.termination
     for ply in range(start.quiet):
@@ -128,11 +128,13 @@ def _act(game: Record, history: Words, seat: Record, action: int, settings: Sett
 
 
 @inline
-def _observe(game: Record, seat: Record, settings: Settings, obs: Planes, mask: Any) -> Verdict:
+def _observe(
+    game: Record, seat: Record, settings: Settings, obs: Planes, mask: Any, streaming: bool
+) -> Verdict:
     """While a guest is to reply, this shows the guest's view."""
     over = game.termination != ONGOING
     player = seat.agent if over and seat.opponent != SELF_PLAY else game.turn
-    write_observation(game, player, settings[0], obs)
+    write_observation(game, player, settings[0], obs, streaming)
     everything = -1 if over else 0  # an empty mask would crash masked samplers
     write_mask(game.forward | everything, game.backward | everything, mask)
     winner = winner_of(game.termination, game.turn)
@@ -141,9 +143,11 @@ def _observe(game: Record, seat: Record, settings: Settings, obs: Planes, mask: 
 
 
 @inline
-def _report(game: Record, seat: Record, settings: Settings, out: Outputs, row: int) -> None:
+def _report(
+    game: Record, seat: Record, settings: Settings, out: Outputs, row: Any, streaming: bool
+) -> None:
     obs, mask, reward, terminated, truncated, facts = out
-    verdict = _observe(game, seat, settings, obs[row], mask[row])
+    verdict = _observe(game, seat, settings, obs[row], mask[row], streaming)
     reward[row], terminated[row], truncated[row] = verdict[:3]
     facts[0, row], facts[1, row], facts[2, row], facts[3, row] = verdict[3:]
 
@@ -157,19 +161,27 @@ def step_rows(
     deck: Deck,
     actions: Words,
     out: Outputs,
-    first: int,
-    stop: int,
+    next_row: Words,
+    share: int,
 ) -> int:
-    """Step the rows `first:stop`, or restart those that are finished. Returns the forfeits."""
+    """Step each row, or restart it if it is finished. Returns the number of forfeits.
+
+    Threads that run this together take `share` rows at a time from the counter `next_row`.
+    """
+    streaming = len(games) >= STREAMING_ROWS and out[0].ctypes.data % CACHE_LINE == 0
     forfeits = 0
-    for row in range(first, stop):
-        game, seat = games[row], seats[row]
-        if _is_finished(game, seat, settings):
-            _begin(game, history[row], seat, deck, settings[0])
-        else:
-            _act(game, history[row], seat, actions[row], settings)
-            forfeits += game.termination == FORFEIT
-        _report(game, seat, settings, out, row)
+    first = fetch_and_add(next_row, share)
+    while first < len(games):
+        # An unsigned index spares every array the test for a negative one.
+        for row in range(np.uint64(first), np.uint64(min(first + share, len(games)))):
+            game, seat = games[row], seats[row]
+            if _is_finished(game, seat, settings):
+                _begin(game, history[row], seat, deck, settings[0])
+            else:
+                _act(game, history[row], seat, actions[row], settings)
+                forfeits += game.termination == FORFEIT
+            _report(game, seat, settings, out, row, streaming)
+        first = fetch_and_add(next_row, share)
     return forfeits
 
 
@@ -185,7 +197,14 @@ def step_first(
 ) -> Verdict:
     """Step an unfinished row 0, with few arrays to pass: each costs as much as the step does."""
     _act(games[0], history[0], seats[0], action, settings)
-    return _observe(games[0], seats[0], settings, obs, mask)
+    return _observe(games[0], seats[0], settings, obs, mask, False)
+
+
+@kernel
+def observe_first(
+    games: Records, seats: Records, settings: Settings, obs: Planes, mask: NDArray[np.int8]
+) -> Verdict:
+    return _observe(games[0], seats[0], settings, obs, mask, False)
 
 
 @kernel
@@ -210,7 +229,7 @@ def report_rows(
     games: Records, seats: Records, settings: Settings, out: Outputs, rows: Words
 ) -> None:
     for row in rows:
-        _report(games[row], seats[row], settings, out, row)
+        _report(games[row], seats[row], settings, out, row, False)
 
 
 @kernel
@@ -221,9 +240,24 @@ def seed_rows(seats: Records, rows: Words, seeds: NDArray[np.uint64]) -> None:
 
 
 @kernel
-def first_illegal(games: Records, rows: Words, actions: Words) -> int:
-    """The first index at which `actions` is illegal in its game of `rows`, or -1."""
+def first_illegal(
+    games: Records, seats: Records, settings: Settings, rows: Words, actions: Words
+) -> int:
+    """The first index at which `actions` is illegal in an unfinished game of `rows`, or -1."""
     for index, row in enumerate(rows):
-        if not is_legal(games[row], actions[index]):
+        game, seat = games[row], seats[row]
+        to_play = _awaits_opponent(game, seat) or not _is_finished(game, seat, settings)
+        if to_play and not is_legal(game, actions[index]):
             return index
     return -1
+
+
+@kernel
+def find_waiting(games: Records, seats: Records, guest: int, out: Words) -> int:
+    """Write the rows in which `guest` is to move. Returns how many."""
+    count = 0
+    for row in range(len(games)):
+        if seats[row].opponent == guest and _awaits_opponent(games[row], seats[row]):
+            out[count] = row
+            count += 1
+    return count

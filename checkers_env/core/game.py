@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.core.intrinsics import count_bits, lowest_bit
+from checkers_env.core.intrinsics import count_bits, lowest_bit, pick
 from checkers_env.core.jit import inline, kernel
 from checkers_env.core.moves import (
     NO_MOVE,
@@ -59,8 +59,11 @@ def position_key(own: int, enemy: int) -> int:
 def count_repeats(key: int, history: Words, oldest: int, newest: int) -> int:
     """How often `key` stands in `history[oldest:newest]` with the same player to move."""
     repeats = 0
-    for ply in range(newest - 4, oldest - 1, -2):  # it takes four plies to come back
-        repeats += history[ply] == key
+    ply = newest - 4  # it takes four plies to come back
+    while ply >= oldest:
+        if history[ply] == key:
+            repeats += 1
+        ply -= 2
     return repeats
 
 
@@ -95,7 +98,7 @@ def winner_of(termination: int, turn: int) -> int:
 
 @inline
 def is_legal(game: Record, action: int) -> bool:
-    word: int = game.forward if action < 64 else game.backward
+    word: int = pick(action < 64, game.forward, game.backward)
     return word >> (action & 63) & 1 != 0
 
 
@@ -103,12 +106,9 @@ def is_legal(game: Record, action: int) -> bool:
 def advance(game: Record, history: Words, action: int, rules: RuleSet) -> None:
     """Play one legal hop."""
     origin, _, captured = hop_squares(game.enemy, action)
-    if game.kings & origin and not captured:
-        history[game.quiet] = position_key(game.own, game.enemy)
-        game.quiet += 1
-    else:
-        game.quiet = 0
-    game.move = add_hop(game.move if game.jumper else NO_MOVE, game.enemy, action)
+    history[game.quiet] = position_key(game.own, game.enemy)  # it counts only if the hop is quiet
+    game.quiet = pick(captured, 0, pick(game.kings & origin, game.quiet + 1, 0))
+    game.move = add_hop(pick(game.jumper, game.move, NO_MOVE), game.enemy, action)
     own, enemy, kings, game.jumper = play_hop(game.own, game.enemy, game.kings, action)
     if not game.jumper:
         own, enemy, kings = turn_board(own, enemy, kings)
@@ -149,6 +149,11 @@ def advance_first(games: Records, history: Words, action: int, rules: RuleSet) -
 @kernel
 def moves_of_first(games: Records, out: Words) -> int:
     return moves_of(games[0], out)
+
+
+def copy_of(records: Records) -> Records:
+    """`records.copy()` for contiguous records, which NumPy would copy field by field."""
+    return records.view(np.int64).copy().view(records.dtype)
 
 
 def with_capacity(history: Words, capacity: int) -> Words:

@@ -34,6 +34,22 @@ def arithmetic(function: F) -> F:
     return _compile(function, nogil=True, fastmath={"reassoc", "contract", "nsz", "nnan"})
 
 
+class Shortcut:
+    """`Shortcut(kernel).call(...)` looks at the types of its arguments in the first call only.
+
+    That look costs more than a step of the game does. It is only for arguments that this package
+    made itself: an array of another type or layout would be misread.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self.call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
+
+
 _COMMON = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = {**_COMMON, "forceinline": True}
 

@@ -8,7 +8,7 @@ bits 42-59  two bits per hop: its direction (no move has more than nine hops)
 
 from typing import Any
 
-from checkers_env.core.intrinsics import count_bits, lowest_bit, stack_words
+from checkers_env.core.intrinsics import count_bits, lowest_bit, pick, stack_words
 from checkers_env.core.jit import inline, kernel
 from checkers_env.core.rules import (
     ALL_SQUARES,
@@ -22,7 +22,8 @@ from checkers_env.core.rules import (
 )
 
 NO_MOVE = 0
-MAX_MOVES = 192  # even on a board set up for it: 49 steps, and 4 lattices of under 32 jump paths
+MAX_MOVES = 128  # above any board's: 49 steps, and 17 jump paths on each of 4 lattices of squares
+MAX_HOPS = 9
 _FIRST, _LAST, _DIRECTIONS = 32, 37, 42
 
 
@@ -55,9 +56,23 @@ def first_action(move: int) -> int:
 def add_hop(move: int, enemy: int, action: int) -> int:
     """`move` (or `NO_MOVE`) made one hop longer."""
     _, target, captured = hop_squares(enemy, action)
-    begun = move & ~(31 << _LAST) if move else (action & 31) << _FIRST
+    begun = pick(move, move & ~(31 << _LAST), (action & 31) << _FIRST)
     direction = action >> 5 << (_DIRECTIONS + 2 * count_bits(captured_by(move)))
     return begun | captured | lowest_bit(target) << _LAST | direction
+
+
+@inline
+def is_well_formed(move: int) -> bool:
+    """Whether some position has this word as a move, or as the hops of one so far."""
+    rebuilt, piece, enemy = NO_MOVE, origin_of(move), captured_by(move)
+    for hop in range(min(max(1, count_bits(enemy)), MAX_HOPS)):
+        action = 32 * direction_of(move, hop) + lowest_bit(piece)
+        _, piece, captured = hop_squares(enemy, action)
+        if not piece:
+            return False
+        rebuilt = add_hop(rebuilt, enemy, action)
+        enemy ^= captured
+    return rebuilt == move
 
 
 @inline

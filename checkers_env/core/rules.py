@@ -17,7 +17,7 @@ An action is `32 * direction + square - 1`. A set of actions is two words with a
 
 import numpy as np
 
-from checkers_env.core.intrinsics import reverse_32_bits
+from checkers_env.core.intrinsics import pick, reverse_32_bits
 from checkers_env.core.jit import inline
 
 ACTIONS = 128
@@ -56,51 +56,64 @@ LANDING = np.array([shift(int(NEIGHBOUR[action]), action // 32) for action in ra
 
 
 @inline
-def _reaching(empty: int, over: int, direction: int) -> int:
-    """The squares from which a hop in `direction` ends on `empty`: a jump if `over`, or a step."""
-    back = 3 - direction
-    squares = shift(empty, back)
-    return shift(squares & over, back) if over else squares
+def _facing(squares: int, direction: int) -> int:
+    """The squares whose neighbour in `direction` is one of `squares`."""
+    return shift(squares, 3 - direction)
 
 
 @inline
-def _hops(own: int, enemy: int, kings: int, pieces: int, over: int) -> Actions:
-    empty = ~(own | enemy) & ALL_SQUARES
+def _leaping(enemy: int, empty: int, direction: int) -> int:
+    """The squares with an enemy and then an empty square in `direction`."""
+    return _facing(enemy & _facing(empty, direction), direction)
+
+
+@inline
+def _actions(pieces: int, kings: int, able: tuple[int, int, int, int]) -> Actions:
+    """The hops of `pieces`, given by direction the squares from which a hop is possible."""
     crowned = pieces & kings
-    forward = pieces & _reaching(empty, over, 0) | (pieces & _reaching(empty, over, 1)) << 32
-    backward = crowned & _reaching(empty, over, 2) | (crowned & _reaching(empty, over, 3)) << 32
-    return forward, backward
+    return pieces & able[0] | (pieces & able[1]) << 32, crowned & able[2] | (
+        crowned & able[3]
+    ) << 32
 
 
 @inline
 def steps(own: int, enemy: int, kings: int) -> Actions:
     """Every step onto an empty square."""
-    return _hops(own, enemy, kings, own, 0)
+    empty = ~(own | enemy) & ALL_SQUARES
+    able = _facing(empty, 0), _facing(empty, 1), _facing(empty, 2), _facing(empty, 3)
+    return _actions(own, kings, able)
 
 
 @inline
 def jumps(own: int, enemy: int, kings: int, pieces: int) -> Actions:
     """Every jump by one of `pieces`."""
-    return _hops(own, enemy, kings, pieces, enemy) if enemy else (0, 0)
+    empty = ~(own | enemy) & ALL_SQUARES
+    able = (
+        _leaping(enemy, empty, 0),
+        _leaping(enemy, empty, 1),
+        _leaping(enemy, empty, 2),
+        _leaping(enemy, empty, 3),
+    )
+    return _actions(pieces, kings, able)
 
 
 @inline
 def legal_hops(own: int, enemy: int, kings: int, jumper: int, forced_capture: int) -> Actions:
     """The legal actions. `jumper` is the piece that must go on jumping, or 0."""
-    forward, backward = jumps(own, enemy, kings, jumper if jumper else own)
+    forward, backward = jumps(own, enemy, kings, pick(jumper, jumper, own))
     step_forward, step_backward = steps(own, enemy, kings)
-    # A mask and not a branch: whether there is a capture is too random to predict.
-    must_jump = (jumper != 0) | ((forced_capture != 0) & (forward | backward != 0))
-    allowed = 0 if must_jump else -1
+    must_jump = jumper | pick(forced_capture, forward | backward, 0)
+    allowed = pick(must_jump, 0, -1)
     return forward | step_forward & allowed, backward | step_backward & allowed
 
 
 @inline
 def hop_squares(enemy: int, action: int) -> tuple[int, int, int]:
     """A hop's origin, its target, and the piece it captures (0 for a step)."""
+    action &= 127  # spares the look-ups their test for a negative index
     neighbour, landing = NEIGHBOUR[action], LANDING[action]
     captured = neighbour & enemy
-    return 1 << (action & 31), landing if captured else neighbour, captured
+    return 1 << (action & 31), pick(captured, landing, neighbour), captured
 
 
 @inline
@@ -108,7 +121,7 @@ def move_piece(
     own: int, enemy: int, kings: int, origin: int, target: int, captured: int
 ) -> Position:
     """Carry a piece to `target`, crown it on the far row, and lift the captured pieces."""
-    crown = target if kings & origin else target & CROWNING_ROW
+    crown = pick(kings & origin, target, target & CROWNING_ROW)
     return own & ~origin | target, enemy & ~captured, kings & ~(origin | captured) | crown
 
 
@@ -116,16 +129,16 @@ def move_piece(
 def play_hop(own: int, enemy: int, kings: int, action: int) -> tuple[int, int, int, int]:
     """The position after a legal hop, in the same frame, and the piece that must jump on, or 0."""
     origin, target, captured = hop_squares(enemy, action)
-    crowned_now = target & CROWNING_ROW and not kings & origin
+    as_king = pick(kings & origin, target, 0)  # a man that is crowned here has no way on
     own, enemy, kings = move_piece(own, enemy, kings, origin, target, captured)
-    jumper = 0
-    if captured and not crowned_now:
-        forward, backward = jumps(own, enemy, kings, target)
-        jumper = target if forward | backward else 0
-    return own, enemy, kings, jumper
+    if not captured:
+        return own, enemy, kings, 0
+    forward, backward = jumps(own, enemy, as_king, target)
+    return own, enemy, kings, pick(forward | backward, target, 0)
 
 
 @inline
 def turn_board(own: int, enemy: int, kings: int) -> Position:
     """The same position as the other player sees it."""
-    return reverse_32_bits(enemy), reverse_32_bits(own), reverse_32_bits(kings)
+    turned: Position = reverse_32_bits((enemy, own, kings))
+    return turned

@@ -8,18 +8,24 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from checkers_env.board import Board
-from checkers_env.checks import action_number
+from checkers_env.checks import action_number, checked_seed
 from checkers_env.core.encoding import OBSERVATION_SHAPE, Planes
-from checkers_env.core.episodes import Verdict, step_first
+from checkers_env.core.episodes import Verdict, observe_first, step_first
 from checkers_env.core.game import FORFEIT
+from checkers_env.core.jit import Shortcut
 from checkers_env.core.rules import ACTIONS
 from checkers_env.envs import common
 from checkers_env.envs.lineup import Opponents
+from checkers_env.envs.outputs import Buffers
 from checkers_env.envs.starts import Opening
 from checkers_env.envs.tables import Tables
 from checkers_env.terms import Rules
 
 Step = tuple[Planes, float, bool, bool, dict[str, Any]]
+
+_STEP, _OBSERVE = Shortcut(step_first), Shortcut(observe_first)
+_PLAIN_INTEGERS = (int, np.int64)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class CheckersEnv(gymnasium.Env[Planes, Any]):
@@ -72,6 +78,7 @@ class CheckersEnv(gymnasium.Env[Planes, Any]):
         self._tables = Tables(
             1, opponent=opponent, color=color, opening=opening, on_illegal=on_illegal, rules=rules
         )
+        self._scratch = Buffers(1, reuse=True)
         self._playing = False
 
     @property
@@ -91,59 +98,47 @@ class CheckersEnv(gymnasium.Env[Planes, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Planes, dict[str, Any]]:
-        """Start a game. `options={"fen": ...}` starts from a FEN or Board, with the agent to move."""
+        """Start a game. `options={"fen": ...}` takes a FEN or Board, with the agent to move."""
         tables = self._tables
-        seeds = common.row_seeds(seed, 1)
-        if not seeds and not tables.started:
-            seeds = {0: int(self.np_random.integers(2**63))}
-        tables.reset(tables.rows, seeds, options)
-        super().reset(seed=None if seed is None else int(seed))
+        if seed is not None:
+            seed = checked_seed(seed)
+            seeds = {0: seed}
+        else:
+            seeds = {} if tables.started else {0: int(self.np_random.integers(2**63))}
+        tables.reset(tables.rows, seeds, common.option(options, "fen"))
+        super().reset(seed=seed)
         self._playing = True
-        obs, _, _, _, info = self._conclude(*self._observe())
-        return obs, info
+        obs, mask = np.empty(OBSERVATION_SHAPE, _FLOAT32), np.empty(ACTIONS, _INT8)
+        verdict = _OBSERVE.call(tables.games, tables.seats, tables.settings, obs, mask)
+        return obs, self._conclude(obs, mask, verdict)[-1]
 
     def step(self, action: Any) -> Step:
         """Play one hop and, once the turn has passed, the opponent's whole reply."""
         if type(action) not in _PLAIN_INTEGERS or not 0 <= action < ACTIONS:
             action = action_number(action)
-        if not self._playing:
-            state = "the game is over" if self._tables.started else "there is no game yet"
-            raise ResetNeeded(f"{state}: call reset() before step()")
         tables = self._tables
-        if tables.on_illegal == "raise":
-            tables.require_legal(tables.rows, np.array([action], np.int64), "the agent")
-        if tables.history_may_fill:
-            tables.make_room()
-        if not tables.lineup.guests:
-            return self._conclude(*self._act(action))
-        with tables.all_or_nothing():
-            self._act(action)
-            tables.ask_guests(tables.rows)
-        return self._conclude(*self._observe())
+        if not self._playing:
+            state = "the game is over" if tables.started else "there is no game yet"
+            raise ResetNeeded(f"{state}: call reset() before step()")
+        obs, mask = np.empty(OBSERVATION_SHAPE, _FLOAT32), np.empty(ACTIONS, _INT8)
+        if tables.plain:
+            verdict = _STEP.call(
+                tables.games, tables.history, tables.seats, tables.settings, action, obs, mask
+            )
+        else:
+            tables.step(np.array([action], np.int64), self._scratch.take())
+            verdict = _OBSERVE.call(tables.games, tables.seats, tables.settings, obs, mask)
+        return self._conclude(obs, mask, verdict)
 
     def render(self) -> Any:
         return common.render(self.board, self.render_mode)
-
-    def _act(self, action: int) -> tuple[Planes, NDArray[np.int8], Verdict]:
-        tables = self._tables
-        obs, mask = np.empty(OBSERVATION_SHAPE, _FLOAT32), np.empty(ACTIONS, _INT8)
-        verdict = step_first(
-            tables.games, tables.history, tables.seats, tables.settings, action, obs, mask
-        )
-        return obs, mask, verdict
-
-    def _observe(self) -> tuple[Planes, NDArray[np.int8], Any]:
-        obs, mask, *flags, facts = self._tables.report(
-            self._tables.rows, self._tables.new_outputs()
-        )
-        return obs[0], mask[0], (*(flag.item() for flag in flags), *facts[:, 0].tolist())
 
     def _conclude(self, obs: Planes, mask: NDArray[np.int8], verdict: Verdict) -> Step:
         reward, terminated, truncated, player, actor, winner, termination = verdict
         if terminated:
             self._playing = False
             if termination == FORFEIT:
-                self._tables.warn_of_forfeit()
+                self._tables.warn_of_forfeit(stacklevel=3)
         if self.render_mode == "human":
             self.render()
         # Plain ints: Gymnasium's vector code would put enums into arrays of objects.
@@ -155,7 +150,3 @@ class CheckersEnv(gymnasium.Env[Planes, Any]):
             "termination": termination,
         }
         return obs, reward, terminated, truncated, info
-
-
-_PLAIN_INTEGERS = (int, np.int64)
-_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)

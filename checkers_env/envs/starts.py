@@ -21,6 +21,9 @@ class Starts(NamedTuple):
     history: Words
     agent_moves_first: bool
 
+    def only(self, row: int) -> "Starts":
+        return self._replace(games=self.games[row : row + 1], history=self.history[row : row + 1])
+
 
 def starts_for(opening: Opening, rules: Rules) -> Starts:
     """The starts that the `opening` option names."""

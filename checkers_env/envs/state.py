@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from checkers_env.checks import as_array
 from checkers_env.core.episodes import SEAT, SELF_PLAY
-from checkers_env.core.game import FORFEIT, GAME, NOBODY, Records, Words, judge_all, with_capacity
-from checkers_env.core.rules import ALL_SQUARES, CROWNING_ROW, HOME_ROW
+from checkers_env.core.game import FORFEIT, GAME, ONGOING, Records, Words, judge_all, with_capacity
+from checkers_env.core.screening import first_unsound
 from checkers_env.envs.tables import Tables
 
 _SEAT_AT = GAME.itemsize // 8
@@ -27,7 +28,7 @@ def games_in(state: Words) -> tuple[Records, Words]:
 
 
 def write_state(tables: Tables, state: Any) -> None:
-    state, count = np.asarray(state), len(tables.rows)
+    state, count = as_array(state), len(tables.rows)
     fits = state.ndim == 2 and len(state) == count and state.shape[1] > _HISTORY_AT
     if state.dtype != np.int64 or not fits:
         raise ValueError(
@@ -36,11 +37,11 @@ def write_state(tables: Tables, state: Any) -> None:
         )
     games, history = games_in(state)
     seats = state[:, _SEAT_AT:_HISTORY_AT].copy(order="C").view(SEAT)[:, 0]
-    _require(_is_sound(games, seats, history.shape[1]))
+    if (row := first_unsound(games, seats, history.shape[1])) >= 0:
+        raise ValueError(f"row {row} of the state is no game: pass rows of get_state() unchanged")
 
     forfeited = games["termination"] == FORFEIT
     judge_all(games, history, tables.settings[0])  # the rows may come from under other rules
-    _require((games["jumper"] == 0) | (games["forward"] | games["backward"] != 0))
     games["termination"][forfeited] = FORFEIT
 
     # A row from another environment meets this one's opponent, with the agent to move.
@@ -49,34 +50,9 @@ def write_state(tables: Tables, state: Any) -> None:
     if tables.started:
         known += np.unique(tables.seats["opponent"]).tolist()
     seats["opponent"][~np.isin(seats["opponent"], known)] = lineup.numbers[0]
-    to_move = (games["termination"] == 0) & (seats["opponent"] != SELF_PLAY)
+    to_move = (games["termination"] == ONGOING) & (seats["opponent"] != SELF_PLAY)
     seats["agent"][to_move] = games["turn"][to_move]
 
     tables.games, tables.seats = games, seats
     tables.history = with_capacity(history, tables.history.shape[1])
     tables.started = True
-
-
-def _is_sound(games: Records, seats: Records, capacity: int) -> Any:
-    own, enemy, kings, jumper = (games[name] for name in ("own", "enemy", "kings", "jumper"))
-    return (
-        ((own | enemy) & ~ALL_SQUARES == 0)
-        & (own | enemy != 0)
-        & (own & enemy == 0)
-        & (kings & ~(own | enemy) == 0)
-        & ((own & CROWNING_ROW | enemy & HOME_ROW) & ~kings == 0)
-        & (jumper & ~own == 0)
-        & (jumper & (jumper - 1) == 0)
-        & (games["quiet"] >= 0)
-        & (games["quiet"] <= capacity)
-        & ((games["turn"] | seats["agent"] | seats["alternate"]) & ~1 == 0)
-        & (seats["actor"] >= NOBODY)
-        & (seats["actor"] <= 1)
-        & (seats["steps"] >= 0)
-    )
-
-
-def _require(sound: Any) -> None:
-    if not sound.all():
-        row = np.flatnonzero(~sound)[0]
-        raise ValueError(f"row {row} of the state is no game: pass rows of get_state() unchanged")

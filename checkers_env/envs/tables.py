@@ -1,6 +1,5 @@
 """A row of checkers tables: the state and options that both environments share."""
 
-import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,20 +10,22 @@ import numpy as np
 from checkers_env.board import Board, board_from_arrays, illegal_action_message
 from checkers_env.checks import brief, one_of, whole_number
 from checkers_env.core import episodes
-from checkers_env.core.encoding import OBSERVATION_SHAPE, Planes, write_masks, write_observations
-from checkers_env.core.episodes import Deck, Outputs
-from checkers_env.core.game import ONGOING, Words, with_capacity
+from checkers_env.core.encoding import OBSERVATION_SHAPE, write_masks, write_observations
+from checkers_env.core.episodes import MAX_STEPS, Deck, Outputs
+from checkers_env.core.game import ONGOING, Records, Words, copy_of, with_capacity
+from checkers_env.core.jit import Shortcut
 from checkers_env.core.rules import ACTIONS
 from checkers_env.envs.lineup import Lineup, Opponents
 from checkers_env.envs.starts import Opening, Starts, starts_at, starts_for
+from checkers_env.envs.threads import Crew
 from checkers_env.errors import IllegalActionWarning, IllegalMoveError
 from checkers_env.opponents import Player, Policy, ask
 from checkers_env.packing import pack_rules
 from checkers_env.terms import Rules
 
 _COLORS = {"random": episodes.COIN_TOSS, "alternate": episodes.ALTERNATE, "black": 0, "white": 1}
-_OBSERVATION_BYTES = 4 * math.prod(OBSERVATION_SHAPE)
 _FIRST_CAPACITY = 100  # plies of history; it grows only under rules that allow longer quiet runs
+_STEP_ROWS, _BEGIN_ROWS = Shortcut(episodes.step_rows), Shortcut(episodes.begin_rows)
 
 
 class Tables:
@@ -40,22 +41,26 @@ class Tables:
         on_illegal: str,
         rules: Rules | None,
         max_steps: int | None = None,
+        threads: int = 1,
     ) -> None:
         self.rules = Rules() if rules is None else Board(rules=rules).rules
         self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "raise", "random"))
         self._color = _COLORS[one_of("color", color, _COLORS)]
         self._starts = starts_for(opening, self.rules)
+        if isinstance(max_steps, int) and max_steps == -1:  # Gymnasium's other word for no limit
+            max_steps = None
         if max_steps is not None:
-            max_steps = whole_number("max_episode_steps", max_steps, 1, 2**62)
+            max_steps = whole_number("max_episode_steps", max_steps, 1, MAX_STEPS)
         self.settings = pack_rules(self.rules), max_steps or 0, int(on_illegal == "random")
 
         self.rows = np.arange(count, dtype=np.int64)
         self.games = np.repeat(self._starts.games[:1], count)
         self.seats = np.zeros(count, episodes.SEAT)
         quiet_plies = self.rules.quiet_plies
-        self.history_may_fill = quiet_plies is None or quiet_plies > _FIRST_CAPACITY
-        self.history = np.zeros((count, min(quiet_plies or 2**62, _FIRST_CAPACITY)), np.int64)
+        self._history_may_fill = quiet_plies is None or quiet_plies > _FIRST_CAPACITY
+        self.history = np.zeros((count, min(quiet_plies or MAX_STEPS, _FIRST_CAPACITY)), np.int64)
         self.make_room(self._starts.history.shape[1])
+        self.crew = Crew(threads, count)
         self.started = False
         self._warned = False
         self.lineup = Lineup()
@@ -64,13 +69,15 @@ class Tables:
     def set_opponent(self, opponent: Opponents) -> None:
         self.lineup.replace(opponent, self.seats["opponent"])
         self.deck = self._deck_of(self._starts)
+        needs_python = self.lineup.guests or self.on_illegal == "raise" or self._history_may_fill
+        self.plain = not needs_python  # the kernel is all there is to a step
 
     def board(self, row: int) -> Board:
         return board_from_arrays(self.games, self.history, row, self.rules)
 
     def finished(self) -> Any:
         """`[N]`: whether each episode is terminated or truncated."""
-        limit = self.settings[1] or 2**62
+        limit = self.settings[1] or MAX_STEPS
         return (self.games["termination"] != ONGOING) | (self.seats["steps"] >= limit)
 
     def masks(self) -> Any:
@@ -79,57 +86,51 @@ class Tables:
         masks[self.games["termination"] != ONGOING] = 1
         return masks.view(np.bool_)
 
-    def new_outputs(self) -> Outputs:
-        count = len(self.rows)
-        return (
-            _aligned_planes(count),
-            np.empty((count, ACTIONS), np.int8),
-            np.empty(count, np.float64),
-            np.empty(count, np.bool_),
-            np.empty(count, np.bool_),
-            np.empty((len(episodes.FACTS), count), np.int64),
-        )
-
     def report(self, rows: Words, out: Outputs) -> Outputs:
         episodes.report_rows(self.games, self.seats, self.settings, out, rows)
         return out
 
-    def reset(
-        self, rows: Words, seeds: Mapping[int, int], options: Mapping[str, Any] | None
-    ) -> None:
+    def reset(self, rows: Words, seeds: Mapping[int, int], fen: object) -> None:
         """Start new games in `rows`, after seeding the rows that `seeds` names."""
-        starts = self._requested_starts((options or {}).get("fen"))
+        starts = None if fen is None else self._requested_starts(fen)
         with self.all_or_nothing():
-            words = np.array([seed % 2**64 for seed in seeds.values()], np.uint64)
-            episodes.seed_rows(self.seats, np.array(list(seeds), np.int64), words)
+            if seeds:
+                words = np.array([seed % 2**64 for seed in seeds.values()], np.uint64)
+                episodes.seed_rows(self.seats, np.array(list(seeds), np.int64), words)
             if starts is None or len(starts.games) == 1:
                 self.begin(rows, self.deck if starts is None else self._deck_of(starts))
             else:
-                games, history, *rest = self._deck_of(starts)
-                for row in rows:
-                    own = slice(row, row + 1)
-                    self.begin(self.rows[own], (games[own], history[own], *rest))  # type: ignore[arg-type]
+                for row in rows:  # the agent moves first, so there is no guest to ask
+                    self._deal(self.rows[row : row + 1], self._deck_of(starts.only(row)))
         self.started = True
 
     def begin(self, rows: Words, deck: Deck) -> None:
-        episodes.begin_rows(self.games, self.history, self.seats, self.settings[0], deck, rows)
-        self.ask_guests(rows)
+        self._deal(rows, deck)
+        self._ask_guests()
+
+    def step(self, actions: Words, out: Outputs) -> int:
+        """Play a hop and the reply on each board, or restart it. Returns the number of forfeits."""
+        if self.plain:
+            return self._step_rows(actions, out)
+        if self.on_illegal == "raise":
+            self._require_legal(self.rows, actions, "the agent")
+        self.make_room()
+        if not self.lineup.guests:
+            return self._step_rows(actions, out)
+        with self.all_or_nothing():
+            forfeits = self._step_rows(actions, out)
+            self._ask_guests()
+        self.report(self.rows, out)
+        return forfeits
 
     def make_room(self, quiet: int | None = None) -> None:
         """See that the history can take one more step: the agent's ply and the reply."""
-        if self.history_may_fill:
+        if self._history_may_fill:
             needed = 2 + (self.games["quiet"].max() if quiet is None else quiet)
             if needed > self.history.shape[1]:
                 self.history = with_capacity(self.history, 2 * needed)
 
-    def require_legal(self, rows: Words, actions: Words, who: str) -> None:
-        index = episodes.first_illegal(self.games, rows, actions)
-        if index >= 0:
-            place = f" on board {rows[index]}" if len(self.rows) > 1 else ""
-            cause = illegal_action_message(self.board(rows[index]), actions[index])
-            raise IllegalMoveError(f"{who}{place}: {cause}")
-
-    def warn_of_forfeit(self) -> None:
+    def warn_of_forfeit(self, stacklevel: int) -> None:
         if not self._warned:
             self._warned = True
             warnings.warn(
@@ -139,7 +140,7 @@ class Tables:
                 "drop the masks: use those in sb3_contrib.common.maskable. This warning is given "
                 "once per environment.",
                 IllegalActionWarning,
-                stacklevel=3,
+                stacklevel=stacklevel + 1,
             )
 
     @contextmanager
@@ -148,41 +149,55 @@ class Tables:
         if not self.lineup.guests:
             yield
             return
-        saved = self.games.copy(), self.history.copy(), self.seats.copy()
+        saved = self._snapshot()
         try:
             yield
         except BaseException:
             self.games, self.history, self.seats = saved
             raise
 
-    def ask_guests(self, rows: Words) -> None:
-        """Play the whole reply wherever in `rows` a policy or a player is to move."""
-        if not self.lineup.guests:
-            return
-        waiting = self._awaiting_opponent(rows)
-        numbers = self.seats["opponent"][waiting]
-        for number in np.unique(numbers).tolist():
-            guest = self.lineup.guests[number]
-            if isinstance(guest, Player):
-                self._ask_player(guest, waiting[numbers == number])
-            else:
-                self._ask_policy(guest, waiting[numbers == number])
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # Some unpicklers hand out read-only or shared memory, and kernels write to these.
+        self.games, self.history, self.seats = self._snapshot()
+        self.rows = self.rows.copy()
 
-    def _awaiting_opponent(self, rows: Words) -> Words:
-        games, seats = self.games, self.seats
-        to_move = (games["termination"] == ONGOING) & (games["turn"] != seats["agent"])
-        waiting: Words = rows[(to_move & (seats["opponent"] >= episodes.FIRST_GUEST))[rows]]
-        return waiting
+    def _snapshot(self) -> tuple[Records, Words, Records]:
+        return copy_of(self.games), self.history.copy(), copy_of(self.seats)
+
+    def _deal(self, rows: Words, deck: Deck) -> None:
+        _BEGIN_ROWS.call(self.games, self.history, self.seats, self.settings[0], deck, rows)
+
+    def _step_rows(self, actions: Words, out: Outputs) -> int:
+        state = self.games, self.history, self.seats
+        return self.crew.total(_STEP_ROWS.call, *state, self.settings, self.deck, actions, out)
+
+    def _require_legal(self, rows: Words, actions: Words, who: str) -> None:
+        index = episodes.first_illegal(self.games, self.seats, self.settings, rows, actions)
+        if index >= 0:
+            place = f" on board {rows[index]}" if len(self.rows) > 1 else ""
+            cause = illegal_action_message(self.board(rows[index]), actions[index])
+            raise IllegalMoveError(f"{who}{place}: {cause}")
+
+    def _ask_guests(self) -> None:
+        """Play the whole reply wherever a policy or a player is to move."""
+        for number, policy in self.lineup.policies.items():
+            while len(rows := self._waiting_for(number)):
+                self._ask_policy(policy, rows)
+        for number, player in self.lineup.players.items():
+            self._ask_player(player, self._waiting_for(number))
+
+    def _waiting_for(self, guest: int) -> Words:
+        rows = np.empty_like(self.rows)
+        return rows[: episodes.find_waiting(self.games, self.seats, guest, rows)]
 
     def _ask_policy(self, policy: Policy, rows: Words) -> None:
-        while len(rows):
-            games = self.games.take(rows)
-            obs = np.empty((len(rows), *OBSERVATION_SHAPE), np.float32)
-            mask = np.empty((len(rows), ACTIONS), np.int8)
-            write_observations(games, self.settings[0], obs)
-            write_masks(games, mask)
-            self._play_hops(rows, ask(policy, obs, mask))
-            rows = self._awaiting_opponent(rows)
+        games = self.games.take(rows)
+        obs = np.empty((len(rows), *OBSERVATION_SHAPE), np.float32)
+        mask = np.empty((len(rows), ACTIONS), np.int8)
+        write_observations(games, self.settings[0], obs)
+        write_masks(games, mask)
+        self._play_hops(rows, ask(policy, obs, mask))
 
     def _ask_player(self, player: Player, rows: Words) -> None:
         for row in rows:
@@ -195,12 +210,10 @@ class Tables:
                 self._play_hops(self.rows[row : row + 1], np.array([action], np.int64))
 
     def _play_hops(self, rows: Words, actions: Words) -> None:
-        self.require_legal(rows, actions, "the opponent")
+        self._require_legal(rows, actions, "the opponent")
         episodes.advance_rows(self.games, self.history, self.settings[0], rows, actions)
 
-    def _requested_starts(self, fen: object) -> Starts | None:
-        if fen is None:
-            return None
+    def _requested_starts(self, fen: object) -> Starts:
         if isinstance(fen, str | Board):
             fen = [fen]
         elif not isinstance(fen, Sequence) or len(fen) != len(self.rows):
@@ -215,9 +228,3 @@ class Tables:
     def _deck_of(self, starts: Starts) -> Deck:
         color = episodes.SIDE_TO_MOVE if starts.agent_moves_first else self._color
         return starts.games, starts.history, self.lineup.numbers, color
-
-
-def _aligned_planes(count: int) -> Planes:
-    """Empty observations that start on a cache line, which makes them a quarter quicker to fill."""
-    memory = np.empty(count * _OBSERVATION_BYTES + 64, np.uint8)
-    return np.ndarray((count, *OBSERVATION_SHAPE), np.float32, memory, -memory.ctypes.data % 64)

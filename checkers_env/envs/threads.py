@@ -1,4 +1,4 @@
-"""Runs a kernel on slices of a batch in several threads.
+"""Runs a kernel on one batch in several threads.
 
 Numba's own parallel loops are not used, because their OpenMP layer does not survive a fork.
 """
@@ -6,8 +6,11 @@ Numba's own parallel loops are not used, because their OpenMP layer does not sur
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import pairwise
 from typing import Any
+
+import numpy as np
+
+_SHARES_PER_THREAD = 16  # small shares even out a late start, and opponents' searches
 
 
 class Crew:
@@ -15,21 +18,24 @@ class Crew:
 
     def __init__(self, threads: int, rows: int) -> None:
         self._threads, self._rows = min(threads, rows), rows
-        cuts = [rows * part // self._threads for part in range(self._threads + 1)]
-        self._slices = list(pairwise(cuts))
+        self._share = max(1, rows // (_SHARES_PER_THREAD * self._threads))
+        self._next_row = np.zeros(1, np.int64)
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
     def total(self, kernel: Callable[..., int], *arguments: Any) -> int:
-        """The sum of `kernel(*arguments, first, stop)` over all slices."""
+        """The sum over the threads of `kernel(*arguments, next_row, share)`."""
         if self._threads == 1:
-            return kernel(*arguments, 0, self._rows)
+            self._next_row[0] = 0
+            return kernel(*arguments, self._next_row, self._rows)
         if self._pool is None or self._process != os.getpid():
             self._pool = ThreadPoolExecutor(self._threads - 1, "checkers")
             self._process = os.getpid()
-        others = [self._pool.submit(kernel, *arguments, *rows) for rows in self._slices[1:]]
+        # A counter for this call alone leaves no rows to a thread that comes too late for it.
+        arguments = *arguments, np.zeros(1, np.int64), self._share
+        others = [self._pool.submit(kernel, *arguments) for _ in range(self._threads - 1)]
         try:
-            return kernel(*arguments, *self._slices[0]) + sum(other.result() for other in others)
+            return kernel(*arguments) + sum(each.result() for each in others if not each.cancel())
         except BaseException:
             wait(others)  # after Ctrl-C, nobody may go on writing to the boards
             raise

@@ -10,22 +10,23 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from checkers_env.board import Board
-from checkers_env.checks import action_array, brief, one_of, whole_number
+from checkers_env.checks import action_array, as_array, brief, one_of, whole_number
 from checkers_env.core.encoding import Planes
-from checkers_env.core.episodes import FACTS, Outputs, step_rows
+from checkers_env.core.episodes import FACTS, Outputs
 from checkers_env.core.game import Words
 from checkers_env.envs import common
 from checkers_env.envs.lineup import Opponents
+from checkers_env.envs.outputs import Buffers
 from checkers_env.envs.starts import Opening
 from checkers_env.envs.state import read_state, write_state
 from checkers_env.envs.tables import Tables
-from checkers_env.envs.threads import Crew
 from checkers_env.terms import Rules
 
 MAX_ENVS = 65_536
 MAX_THREADS = 256
 
 Info = dict[str, Any]
+_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
 
 
 class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
@@ -60,7 +61,6 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = common.checked_render_mode(render_mode)
-        self._crew = Crew(whole_number("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
         self._tables = Tables(
             self.num_envs,
             opponent=opponent,
@@ -69,8 +69,9 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
             on_illegal=on_illegal,
             rules=rules,
             max_steps=max_episode_steps,
+            threads=whole_number("num_threads", num_threads, 1, MAX_THREADS),
         )
-        self._reused = None if one_of("copy", copy, (True, False)) else self._tables.new_outputs()
+        self._buffers = Buffers(self.num_envs, reuse=not one_of("copy", copy, (True, False)))
         self._everywhere = np.ones((1 + len(FACTS), self.num_envs), np.bool_)
 
         self.single_observation_space = common.observation_space()
@@ -97,7 +98,7 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         return read_state(self._tables)
 
     def set_state(self, state: Words) -> tuple[Planes, Info]:
-        """Put a row from `get_state` on each board. Returns observations and info, as `reset` does."""
+        """Put a row from `get_state` on each board. Returns what `reset` does."""
         write_state(self._tables, state)
         return self._observe()
 
@@ -113,11 +114,12 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         `"fen"`, one FEN or Board for them all or a list of N.
         """
         tables = self._tables
-        rows = self._rows_to_reset((options or {}).get("reset_mask"))
+        rows = self._rows_to_reset(common.option(options, "reset_mask"))
         seeds = common.row_seeds(seed, self.num_envs)
         if not tables.started and len(seeds) < self.num_envs:
             seeds = dict(enumerate(self.np_random.integers(2**63, size=len(rows)).tolist())) | seeds
-        tables.reset(rows, {row: seeds[row] for row in rows.tolist() if row in seeds}, options)
+        seeds = {row: seeds[row] for row in rows.tolist() if row in seeds} if seeds else seeds
+        tables.reset(rows, seeds, common.option(options, "fen"))
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         return self._observe()
@@ -126,16 +128,18 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         """Play one hop on every board and, where the turn has passed, the opponent's reply."""
         tables = self._tables
         actions = action_array(actions, self.num_envs)
-        self._require_playable(actions)
-        tables.make_room()
-        out = self._reused or tables.new_outputs()
-        if tables.lineup.guests:
+        if not tables.started or self.autoreset_mode is _DISABLED:
+            self._require_games_to_step()
+        out = self._buffers.take()
+        if self.autoreset_mode is _SAME_STEP:
             with tables.all_or_nothing():
-                forfeits, info = self._play(actions, out)
+                forfeits = tables.step(actions, out)
+                info = self._info(out) | self._restart_finished(out)
         else:
-            forfeits, info = self._play(actions, out)
+            forfeits = tables.step(actions, out)
+            info = self._info(out)
         if forfeits:
-            tables.warn_of_forfeit()
+            tables.warn_of_forfeit(stacklevel=2)
         if self.render_mode == "human":
             self.render()
         return out[0], out[2], out[3], out[4], info
@@ -148,20 +152,8 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         return tuple(common.render(self.board(i), self.render_mode) for i in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_crew"):  # Gymnasium also closes an environment that failed to build
-            self._crew.close()
-
-    def _play(self, actions: Words, out: Outputs) -> tuple[int, Info]:
-        tables = self._tables
-        state = tables.games, tables.history, tables.seats
-        forfeits = self._crew.total(step_rows, *state, tables.settings, tables.deck, actions, out)
-        if tables.lineup.guests:
-            tables.ask_guests(tables.rows)
-            tables.report(tables.rows, out)
-        info = self._info(out)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info |= self._restart_finished(out)
-        return forfeits, info
+        if hasattr(self, "_tables"):  # Gymnasium also closes an environment that failed to build
+            self._tables.crew.close()
 
     def _restart_finished(self, out: Outputs) -> Info:
         """Show new games in place of finished ones, and return the entries about the old ones."""
@@ -188,7 +180,7 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         }
 
     def _observe(self) -> tuple[Planes, Info]:
-        out = self._tables.report(self._tables.rows, self._reused or self._tables.new_outputs())
+        out = self._tables.report(self._tables.rows, self._buffers.take())
         if self.render_mode == "human":
             self.render()
         return out[0], self._info(out)
@@ -200,22 +192,18 @@ class CheckersVectorEnv(VectorEnv[Planes, Any, Any]):
         if not self._tables.started:
             raise ResetNeeded(f"there are no games yet: call reset() before {call}")
 
-    def _require_playable(self, actions: Words) -> None:
-        tables = self._tables
+    def _require_games_to_step(self) -> None:
         self._require_reset("step()")
-        if self.autoreset_mode is AutoresetMode.DISABLED and (finished := tables.finished()).any():
+        if (finished := self._tables.finished()).any():
             raise ResetNeeded(
                 f"the game on board {finished.argmax()} is over and autoreset is disabled: call "
                 "reset(options={'reset_mask': terminated | truncated}) before step()"
             )
-        if tables.on_illegal == "raise":
-            rows = np.flatnonzero(~tables.finished())
-            tables.require_legal(rows, actions[rows], "the agent")
 
     def _rows_to_reset(self, reset_mask: Any) -> Words:
         if reset_mask is None:
             return self._tables.rows
-        chosen = np.asarray(reset_mask)
+        chosen = as_array(reset_mask)
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise ValueError(
                 f"options['reset_mask'] must be booleans of shape ({self.num_envs},), "

@@ -1,0 +1,156 @@
+import copy
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from checkers_env import (
+    AmbiguousMoveError,
+    Board,
+    Color,
+    FenError,
+    IllegalMoveError,
+    InvalidMoveError,
+    Move,
+    Piece,
+    Rules,
+    perft,
+)
+from tests.playing import DOUBLE_JUMP, any_legal
+
+TWO_WAYS = "B:W14,15,18,21,22,23,30:B6,7,8,10,12,13"
+
+
+def looks(board):
+    arrays = board.observation().tobytes(), board.action_mask().tobytes()
+    return repr(board), board.legal_moves, board.last_move, board.outcome(), arrays
+
+
+def test_a_move_whole():
+    board = Board("B:W14,23:B1,9")
+    move = Move((9, 18, 27), (14, 23))
+    assert (board.legal_moves, str(move), board.actions("9x18x27")) == ([move], "9x18x27", [40, 49])
+    assert board.push("9x27") == board.last_move == move
+    assert (board.fen(), board.turn) == ("W:W:B1,27", Color.WHITE)
+    assert board.pieces == {1: Piece(Color.BLACK, False), 27: Piece(Color.BLACK, False)}
+    board.pop()
+    assert (board.fen(), board.last_move) == ("B:W14,23:B1,9", None)
+
+
+def test_a_move_hop_by_hop():
+    board = Board(DOUBLE_JUMP)
+    board.step(40)
+    assert (board.turn, board.jumping, board.hop(49)) == (Color.BLACK, 18, (18, 27))
+    assert (board.legal_moves, str(board.last_move)) == ([Move((18, 27), (23,))], "9x18")
+    assert perft(board, 2) == perft(Board(DOUBLE_JUMP), 2) == 1
+    with pytest.raises(FenError, match="18 is in mid-jump"):
+        board.fen()
+    with pytest.raises(IllegalMoveError, match="go on jumping: 18x27"):
+        board.push("1-5")
+    board.push("18x27")
+    assert (board.jumping, str(board.last_move)) == (None, "9x18x27")
+    board.pop()
+    assert board.jumping == 18
+
+
+def test_white_s_actions_are_in_its_own_frame():
+    board = Board()
+    board.push("11-15")
+    assert (board.actions("24-20"), board.hop(8)) == ([8], (24, 20))
+
+
+@pytest.mark.parametrize("fen", [Board().fen(), "B:WK29,K30,21:BK3,K4,12"])
+def test_pop_restores_every_earlier_state_even_after_a_detour(fen):
+    board, rng, trail = Board(fen), np.random.default_rng(0), []
+    while not board.outcome():
+        trail.append(looks(board))
+        board.step(any_legal(rng, board.action_mask()))
+    assert len(trail) > 20
+    for earlier in reversed(trail):
+        board.pop()
+        board.push(board.legal_moves[-1])
+        board.pop()
+        assert looks(board) == earlier
+    with pytest.raises(IndexError, match="no move to undo"):
+        board.pop()
+
+
+@pytest.mark.parametrize(
+    "duplicate", [Board.copy, copy.copy, copy.deepcopy, lambda b: pickle.loads(pickle.dumps(b))]
+)
+def test_a_copy_in_mid_jump_is_independent(duplicate):
+    board = Board(DOUBLE_JUMP, rules=Rules(quiet_plies=9))
+    board.step(40)
+    before, twin = looks(board), duplicate(board)
+    assert (looks(twin), twin.rules) == (before, board.rules)
+    twin.step(49)
+    twin.pop()
+    twin.pop()
+    assert (looks(board), twin.fen()) == (before, DOUBLE_JUMP)
+
+
+@pytest.mark.parametrize(
+    ("fen", "move", "error", "message"),
+    [
+        (DOUBLE_JUMP, "1-5", IllegalMoveError, "must capture: 9x18x27"),
+        (DOUBLE_JUMP, "9x18", IllegalMoveError, "finish the capture: 9x18x27"),
+        (DOUBLE_JUMP, "14-10", IllegalMoveError, "Black has no piece on 14"),
+        ("B:W32:B9", "9-5", IllegalMoveError, "can play 9-13 or 9-14"),
+        ("B:WK32:B28", "28-32", IllegalMoveError, "game is over"),
+        (TWO_WAYS, "10x26", AmbiguousMoveError, "10x17x26 or 10x19x26"),
+        (DOUBLE_JUMP, "9-33", InvalidMoveError, "33 is off the board"),
+        (DOUBLE_JUMP, 40, InvalidMoveError, "a move is a Move or text"),
+        (DOUBLE_JUMP, Move((9,)), InvalidMoveError, "a move is a Move or text"),
+    ],
+)
+def test_a_bad_move_names_its_cause_and_changes_nothing(fen, move, error, message):
+    board = Board(fen)
+    with pytest.raises(error, match=message):
+        board.push(move)
+    assert looks(board) == looks(Board(fen))
+
+
+@pytest.mark.parametrize("action", [-1, 128, 2**70, 8.0, True, "8", None, np.array([8])])
+def test_what_is_no_action_is_refused(action):
+    for call in (Board().step, Board().hop):
+        with pytest.raises(InvalidMoveError, match="from 0 to 127"):
+            call(action)
+
+
+def test_an_illegal_action_lists_the_legal_ones():
+    board = Board(DOUBLE_JUMP)
+    with pytest.raises(IllegalMoveError, match=r"legal actions are: 40 \(9 to 18\)$"):
+        board.step(0)
+    with pytest.raises(IllegalMoveError, match="off the board"):
+        board.hop(127 - 31)
+    assert board.fen() == DOUBLE_JUMP
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Rules(repetitions=1), "repetitions .* from 2"),
+        (lambda: Rules(quiet_plies=0), "quiet_plies .* from 1"),
+        (lambda: Rules(quiet_plies=2.5), "quiet_plies"),
+        (lambda: Rules(forced_capture="no"), "True, False"),
+        (lambda: Board(rules={"quiet_plies": 5}), "must be a checkers_env.Rules"),
+        (lambda: perft(Board(), 21), "from 0 to 20"),
+        (lambda: perft(DOUBLE_JUMP, 1), "takes a Board"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_the_package_imports_no_learning_library():
+    code = """
+import sys, gymnasium, checkers_env.kernels, checkers_env.opponents, checkers_env.pdn
+gymnasium.make("checkers_env:Checkers-v0"), gymnasium.make_vec("checkers_env:Checkers-v0", 2)
+print(*{name.partition(".")[0] for name in sys.modules})
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "numba" in loaded
+    assert not {"torch", "agents", "pettingzoo", "stable_baselines3", "tianshou"} & set(loaded)
