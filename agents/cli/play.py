@@ -5,32 +5,35 @@ import sys
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
+
+_Side = Literal["black", "white", "random"]
 
 
 @dataclass
 class Command:
-    """Play a game against an agent. Type moves like 11-15, and 'help' for the commands.
+    """Play against an agent. Type moves like 11-15, and 'help' for the commands.
 
-    An agent is random, greedy, alphabeta:N, pretrained, the path of a run or checkpoint, or
-    module:attribute. Add @N to a trained agent for a search of depth N, as in pretrained@2.
+    An agent is random, greedy, alphabeta:N, pretrained, the path of a run or
+    checkpoint, or module:attribute. Add @N to a trained agent for a search of
+    depth N, as in pretrained@2.
     """
 
-    agent: Positional[str | None] = None
+    agent: Annotated[Positional[str | None], arg(metavar="[AGENT]")] = None
     """Your opponent. The default is the shipped agent with search."""
-    color: Literal["black", "white", "random"] | None = None
+    color: Annotated[_Side | None, arg(metavar="{black,white,random}")] = None
     """Your side. The default is the side to move; Black moves first."""
-    seconds: float | None = None
+    seconds: Annotated[float | None, arg(metavar="SECONDS")] = None
     """How long a trained agent searches for each move: 1 for the default opponent."""
-    fen: str | None = None
+    fen: Annotated[str | None, arg(metavar="FEN")] = None
     """Start from this position, such as B:W14,23:B1,9."""
-    resume: Path | None = None
+    resume: Annotated[Path | None, arg(metavar="FILE")] = None
     """Go on with the last game in this PDN file."""
     forced_capture: bool = True
     """Whether a player who can capture must."""
-    seed: int | None = None
+    seed: Annotated[int | None, arg(metavar="N")] = None
     """For the coin toss and the ties of a built-in opponent."""
 
     def run(self) -> None:

@@ -5,7 +5,9 @@ import io
 import itertools
 import os
 import re
+import shutil
 import sys
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 
@@ -162,11 +164,10 @@ class Dialogue:
         """Let the opponent move if it is to, and show how things stand."""
         sitting = self._sitting
         if not sitting.outcome and sitting.board.turn != sitting.color:
-            if sys.stdout.isatty():
-                print("Thinking...", end="\r", flush=True)
-            news = f"{news} {sitting.reply()}"
-            if sys.stdout.isatty():
-                print(" " * len("Thinking..."), end="\r")
+            waiting = "Thinking..." if sys.stdout.isatty() else ""
+            print(waiting, end="", flush=True)
+            news = f"{news} {sitting.reply()}".strip()
+            print("\b \b" * len(waiting), end="")
         flipped = (sitting.color == Color.BLACK) != self._turned  # the person sits at the bottom
         print(f"\n{rendering.text(sitting.board, color=_has_colour(), flipped=flipped)}")
         if news:
@@ -233,4 +234,8 @@ def _shown(text: str) -> str:
 
 
 def _say(text: str) -> None:
-    print(_shown(text))
+    line = _shown(text)
+    if sys.stdout.isatty():  # a terminal would break lines in the middle of a move
+        width = shutil.get_terminal_size().columns
+        line = textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+    print(line)

@@ -94,16 +94,9 @@ def _text(game: Game) -> str:
 
 
 def _count_plies(line: Variation, depth: int = 0) -> int:
+    """Checks the places of the notes on the way."""
     if depth > limits.MAX_NESTING:
         raise ValueError(f"its variations nest more than {limits.MAX_NESTING} deep")
-    branches = [branch for group in line.variations.values() for branch in group]
-    if not all(isinstance(branch, Variation) and branch.moves for branch in branches):
-        raise ValueError("each variation must be a pdn.Variation with at least one move")
-    return len(line.moves) + sum(_count_plies(branch, depth + 1) for branch in branches)
-
-
-def _words(line: Variation, board: Board, ply: int) -> list[str]:
-    """The line's text, in pieces that stay whole. `ply` is 0 for Black's first move."""
     for kind, first in (("comments", 0), ("marks", 1), ("variations", 1)):
         notes = getattr(line, kind)
         if not isinstance(notes, dict) or any(
@@ -113,6 +106,14 @@ def _words(line: Variation, board: Board, ply: int) -> list[str]:
                 f"{kind} must be a dict whose keys count the moves before each, "
                 f"from {first} to {len(line.moves)}, not {brief(notes)}"
             )
+    branches = [branch for group in line.variations.values() for branch in group]
+    if not all(isinstance(branch, Variation) and branch.moves for branch in branches):
+        raise ValueError("each variation must be a pdn.Variation with at least one move")
+    return len(line.moves) + sum(_count_plies(branch, depth + 1) for branch in branches)
+
+
+def _words(line: Variation, board: Board, ply: int) -> list[str]:
+    """The line's text, in pieces that stay whole. `ply` is 0 for Black's first move."""
     words, numbered = _comment(line, 0), True
     for count, given in enumerate(line.moves, 1):
         move = board.parse_move(given)

@@ -78,7 +78,7 @@ def test_games_with_nothing_in_them_read_back():
         (pdn.Game(tags={"Black": "a" * 10_000}), "longer than 10,000"),
         (pdn.Game(comments={0: "a" * 1_000_000}), "longer than 1,000,000"),
         (pdn.Game(comments={1: "after no move"}), "from 0 to 0"),
-        (pdn.Game(comments=["a list"]), "must be a dict"),
+        (pdn.Game(variations=["a list"]), "must be a dict"),
         (pdn.Game(moves=["9-13"], marks={1: "* 1-0"}), "marks look like"),
         (pdn.Game(moves=["9-13"], variations={1: [pdn.Variation()]}), "at least one move"),
         ("1. 11-15", r"must be pdn\.Game"),
