@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agents.agent import Agent, load
+    from agents.evaluation.clock import Clock
     from agents.evaluation.match import match
     from agents.evaluation.report import evaluate
     from agents.evaluation.tablebase import Tablebase
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PPO",
     "Agent",
+    "Clock",
     "ExpertIteration",
     "Tablebase",
     "TrainConfig",
@@ -28,6 +30,7 @@ __all__ = [
 _MODULES = {
     "Agent": "agent",
     "load": "agent",
+    "Clock": "evaluation.clock",
     "match": "evaluation.match",
     "evaluate": "evaluation.report",
     "Tablebase": "evaluation.tablebase",

@@ -114,7 +114,7 @@ def _checked_sizes(width: int, blocks: int, widest: int) -> dict[str, int]:
 
 
 def describe(network: nn.Module) -> dict[str, Any]:
-    """What a checkpoint says of its network: enough to build one of ours, or a user's class name."""
+    """What a checkpoint says of its network: enough to build one of ours, or else a class name."""
     if isinstance(network, ExpertNet | ConvNet) and type(network) in (ExpertNet, ConvNet):
         return {"kind": network.kind, **network.sizes}
     return {"kind": "custom", "name": type(network).__qualname__}

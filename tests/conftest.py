@@ -22,3 +22,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the folder of outside data is absent")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_table_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHECKERS_CACHE_DIR", str(tmp_path_factory.mktemp("tables")))
+        yield

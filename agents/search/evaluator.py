@@ -23,6 +23,8 @@ def memory_with(evaluator: "Evaluator") -> Records:
         # Sums of these are exact, so taking a piece off undoes putting it on, to the last bit.
         return np.rint(weights * 2.0**14) * 2.0**-14
 
+    if not all(weight.isfinite().all() for weight in evaluator.parameters()):
+        raise FloatingPointError("the evaluator's weights are not finite")
     memory = new_memory()
     memory["first"] = on_grid(array(evaluator.first.weight)).T
     memory["sums"] = on_grid(array(evaluator.first.bias))

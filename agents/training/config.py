@@ -35,9 +35,9 @@ class ExpertIteration(_Checked):
 
     name: ClassVar[str] = "expert"
 
-    width: int = _between(1, 2048, 256)
+    width: int = _between(1, 2048, 128)
     """Width of the policy network."""
-    blocks: int = _between(0, 20, 2)
+    blocks: int = _between(0, 20, 3)
     """Its residual blocks."""
     depth: int = _between(1, 6, 1)
     """Depth of the teaching search at the start of the run."""
@@ -47,11 +47,11 @@ class ExpertIteration(_Checked):
     """Games played side by side."""
     rollout: int = _between(1, 128, 16)
     """Steps on each board between rounds of learning."""
-    batch_size: int = _between(1, 1_000_000, 2048)
+    batch_size: int = _between(1, 1_000_000, 1024)
     """Steps of self-play for each gradient step."""
     learning_rate: float = _between(0.0, 1e9, 0.004)
     """At its peak. It falls to nothing by the end of the run."""
-    gamma: float = _between(0.5, 1.0, 0.993)
+    gamma: float = _between(0.5, 1.0, 0.985)
     """Discount per ply, which makes a quicker win the better one."""
     td_lambda: float = _between(0.0, 1.0, 0.7)
     """How far value targets lean on later searches."""

@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 OPPONENTS = ("random", "alphabeta:2", "alphabeta:4")
+GAMES = 200  # against each, for one point of the curve
 
 
-def score_against(policy: Policy, opponent: str, games: int = 200) -> float:
+def score_against(policy: Policy, opponent: str, games: int) -> float:
     """A quick score from 0 to 1, over ballots drawn by lot. It is the same lot every time."""
     envs = gymnasium.make_vec(
         "checkers_env:Checkers-v0",
@@ -31,6 +32,10 @@ def score_against(policy: Policy, opponent: str, games: int = 200) -> float:
         total += rewards[playing].sum()
         playing &= ~over
     return float(total / games + 1) / 2
+
+
+def scores(policy: Policy) -> dict[str, float]:
+    return {opponent: score_against(policy, opponent, GAMES) for opponent in OPPONENTS}
 
 
 def draw(metrics: list[dict[str, Any]]) -> "Figure":

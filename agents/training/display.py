@@ -12,6 +12,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from agents.training import curve
 from checkers_env.extras import needs_extra
 
+CURVE_DPI = 100
+
 Row = dict[str, Any]
 Listener = Callable[[Row], object]
 
@@ -44,20 +46,19 @@ def live(history: list[Row]) -> Iterator[Listener]:
 def _notebook(history: list[Row]) -> Listener:
     from IPython.display import Image, Pretty, display
 
-    show_new: Any = display
-    text, picture = (show_new(Pretty(""), display_id=True) for _ in range(2))
+    text, picture = (display(Pretty(""), display_id=True) for _ in range(2))
 
     def show(row: Row) -> None:
         text.update(Pretty(f"{row['progress']:.0%} done, {_status(row)}"))
         if "scores" in row:
-            picture.update(Image(curve_png(history, dpi=90)))
+            picture.update(Image(curve_png(history)))
 
     return show
 
 
-def curve_png(history: list[Row], dpi: int = 120) -> bytes:
+def curve_png(history: list[Row]) -> bytes:
     buffer = io.BytesIO()
-    curve.draw(history).savefig(buffer, format="png", dpi=dpi)
+    curve.draw(history).savefig(buffer, format="png", dpi=CURVE_DPI)
     return buffer.getvalue()
 
 

@@ -4,7 +4,6 @@ The evaluator learns the searches' values, which makes the next searches better.
 to pick the search's moves without searching. Nothing is known at the start but the rules.
 """
 
-import os
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -16,6 +15,7 @@ from torch import Tensor
 from agents.networks import ExpertNet
 from agents.search.memory import FEATURES
 from agents.search.teacher import Teacher, Values
+from agents.training.batches import is_quiet, legal_first, squares_of
 from agents.training.config import ExpertIteration
 from agents.training.learner import Learner
 from agents.training.soap import Soap
@@ -23,10 +23,9 @@ from agents.training.starts import varied_starts
 from agents.training.team import Team
 from checkers_env import Rules, kernels
 
-X = lambda name, default: float(os.environ.get("X_" + name, default))
-
-# Dead draws are cut short, as they teach little.
-_RULES = Rules(quiet_plies=int(X("QUIET", 50)))
+_RULES = Rules(quiet_plies=50)  # dead draws teach little, so they are cut short
+_DECAY_SHARE = 0.6  # the last part of the run, in which the learning rate falls
+_VALUE_WEIGHT, _REGRET_WEIGHT = 4.0, 30.0  # beside the policy's cross-entropy
 
 
 class Rollout(NamedTuple):
@@ -47,10 +46,7 @@ def value_targets(rollout: Rollout, gamma: float, td_lambda: float) -> Values:
     """
     targets: Values = rollout.values.max(-1)
     played = np.take_along_axis(rollout.values, rollout.actions[..., None], -1)[..., 0]
-    played = played + X("ONPOL", 0) * (targets - played)
-    factor = np.where(
-        rollout.next_sign < 0, -gamma, rollout.next_sign
-    )  # a hop within a ply is free
+    factor = np.where(rollout.next_sign < 0, -gamma, rollout.next_sign)  # only a ply is discounted
     for step in reversed(range(len(targets) - 1)):
         outcome = rollout.rewards[step] + factor[step] * targets[step + 1]
         targets[step] += td_lambda * (outcome - played[step])
@@ -65,9 +61,7 @@ class ExpertLearner(Learner):
     ) -> None:
         super().__init__(network, team)
         self.settings = settings
-        self.optimizer = Soap(network.parameters(), lr=0, weight_decay=X("WD", 0.01))
-        if X("ADAM", 0):
-            self.optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+        self.optimizer = Soap(network.parameters(), lr=0, weight_decay=0.01)
         self.envs = gymnasium.make_vec(
             "checkers_env:Checkers-v0",
             settings.boards,
@@ -78,66 +72,45 @@ class ExpertLearner(Learner):
             copy=False,
         )
         self.envs.reset(seed=seed)
+        is_quiet(self.play(1, 1, np.random.default_rng(seed)).games[0])  # compile before the clock
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings
-        depths = np.linspace(
-            settings.depth, settings.final_depth, 1 + abs(settings.final_depth - settings.depth)
-        )
-        depth = int(depths[min(int(progress * len(depths)), len(depths) - 1)])
-        import time
-
-        t = time.process_time()
-        rollout = self._play(depth, rng)
-        t = time.process_time() - t
+        depth = round(settings.depth + progress * (settings.final_depth - settings.depth))
+        rollout = self.play(settings.rollout, depth, rng)
         targets = value_targets(rollout, settings.gamma, settings.td_lambda).ravel()
         games, values = rollout.games.ravel(), rollout.values.reshape(-1, kernels.ACTIONS)
+        learning_rate = settings.learning_rate * min(1, 0.01 + (1 - progress) / _DECAY_SHARE)
 
-        learning_rate = settings.learning_rate * min(1.0, (1 - progress) / X("DECAY", 0.6) + 0.01)
-        out = dict(
-            depth=depth,
-            play=t,
-            ends=float((rollout.next_sign == 0).mean()),
-            decisive=float(abs(rollout.rewards).mean()),
-        )
-        data = games, targets
-        if X("REPLAY", 0):
-            self.old = [*getattr(self, "old", [])[-int(X("REPLAY", 0)) :], data]
-            data = [np.concatenate(x) for x in zip(*self.old)]
-        quiet = rng.permutation(np.flatnonzero(is_quiet(data[0])))[: int(len(games) * X("USE", 1))]
-        for rows in np.array_split(quiet, int(X("EB", 16))):
-            estimate = self.network.evaluator(
-                self.tensor(squares_of(data[0].take(rows)))[:, :FEATURES]
-            ).tanh()
-            loss = (estimate - self.tensor(data[1][rows])).square().mean()
-            self.descend(loss, learning_rate * X("ELR", 1))
-            out["eloss"] = loss.item()
-        if progress >= X("START", 0.3):
-            choice = ((values > -np.inf).sum(1) > 1) | (rng.random(len(games)) < 0.1)
-            chosen = rng.permutation(np.flatnonzero(choice))
-            chosen = chosen[: int(len(chosen) * X("SHARE", 1))]
-            for rows in np.array_split(chosen, int(X("PB", 12))):
-                parts = self._losses(games.take(rows), values[rows], targets[rows])
-                self.descend(
-                    parts[0] + X("VW", 4) * parts[1] + X("REG", 0) * parts[2], learning_rate
-                )
-            out |= dict(zip(("ploss", "vloss", "regret"), parts.tolist()))
-        return out
+        # The search asks the evaluator only where no capture is pending.
+        quiet, errors = rng.permutation(np.flatnonzero(is_quiet(games))), []
+        for rows in np.array_split(quiet, max(1, len(games) // (2 * settings.batch_size))):
+            loss = self._evaluator_loss(games.take(rows), targets[rows])
+            self.descend(loss, learning_rate)
+            errors.append(loss.item())
 
-    def _play(self, depth: int, rng: np.random.Generator) -> Rollout:
+        # The policy costs most to train, so it gets little while its teacher is still weak.
+        lessons, losses = _lessons(values, min(0.8, 0.1 + 2 * progress**2), rng), []
+        for rows in np.array_split(lessons, max(1, len(lessons) // settings.batch_size)):
+            policy, value, regret = self._policy_losses(
+                games.take(rows), values[rows], targets[rows]
+            )
+            self.descend(policy + _VALUE_WEIGHT * value + _REGRET_WEIGHT * regret, learning_rate)
+            losses.append([policy.item(), value.item(), regret.item()])
+
+        means = np.mean(losses, axis=0).tolist()
+        metrics = dict(zip(("policy_loss", "value_loss", "regret"), means, strict=True))
+        return {**metrics, "evaluator_loss": float(np.mean(errors)), "depth": depth}
+
+    def play(self, length: int, depth: int, rng: np.random.Generator) -> Rollout:
         settings, envs, steps = self.settings, self.envs, list[Any]()
-        threads = torch.get_num_threads()
-        with Teacher(
-            self.network.evaluator, depth=depth, gamma=settings.gamma, threads=threads
-        ) as teacher:
-            for _ in range(settings.rollout):
+        evaluator, threads = self.network.evaluator, torch.get_num_threads()
+        with Teacher(evaluator, depth=depth, gamma=settings.gamma, threads=threads) as teacher:
+            for _ in range(length):
                 games, _ = kernels.games_in(envs.get_state())
                 values = teacher.action_values(games)
                 noisy, legal = values.copy(), np.flatnonzero(values > -np.inf)
                 noisy.ravel()[legal] += rng.gumbel(0, settings.exploration, len(legal))
-                if X("EPS", 0):
-                    wild = (rng.random(len(games)) < X("EPS", 0))[legal // 128]
-                    noisy.ravel()[legal] += wild * rng.random(len(legal)) * 100
                 actions = noisy.argmax(1)
                 _, rewards, over, _, info = envs.step(actions)
                 next_sign = np.where(info["player"] == info["actor"], 1, -1) * ~over
@@ -145,50 +118,33 @@ class ExpertLearner(Learner):
                 envs.reset(options={"reset_mask": over.copy()})
         return Rollout(*map(np.stack, zip(*steps, strict=True)))
 
-    def _losses(self, games: kernels.Records, values: Values, targets: Values) -> Tensor:
-        squares, target = self.tensor(squares_of(games)), self.tensor(targets)
+    def _evaluator_loss(self, games: kernels.Records, targets: Values) -> Tensor:
+        score: Tensor = self.network.evaluator(self.tensor(squares_of(games))[:, :FEATURES])
+        return (score.tanh() - self.tensor(targets)).square().sum() / max(1, len(games))
 
-        logits, value = self.network.from_squares(squares)
-        # Few of the 128 actions are legal, so the softmax runs over those alone.
+    def _policy_losses(
+        self, games: kernels.Records, values: Values, targets: Values
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Cross-entropy with the search, the value's error, and the value that the policy gives up.
+
+        The last makes a blunder cost more than a choice between near equals does.
+        """
+        logits, value = self.network.from_squares(self.tensor(squares_of(games)))
         actions, worth = map(self.tensor, legal_first(values))
-        log_policy = logits.gather(1, actions).masked_fill(worth < -1, -1e9).log_softmax(1)
-        sharp = (worth.clamp(-1, 1) * X("ATANH", 0.9)).atanh().masked_fill(worth < -1, -1e9)
-        taught = (sharp / self.settings.temperature).softmax(1)
-        policy_loss = -(taught * log_policy).sum(1).mean()
-        shortfall = (worth.amax(1, keepdim=True) - worth).clamp(max=2)
-        regret = (log_policy.exp() * shortfall).sum(1).mean()
-        return torch.stack([policy_loss, (value - target).square().mean(), regret])
+        padding, worth = worth.isinf(), worth.clamp(min=-1)
+        log_policy = logits.gather(1, actions).masked_fill(padding, -1e9).log_softmax(1)
+        # Values crowd together as a game is won. Stretching them keeps the quicker win in view.
+        stretched = (0.9 * worth).atanh().masked_fill(padding, -1e9)
+        taught = (stretched / self.settings.temperature).softmax(1)
+        return (
+            -(taught * log_policy).sum(1).mean(),
+            (value - self.tensor(targets)).square().mean(),
+            (log_policy.exp() * (worth.amax(1, keepdim=True) - worth)).sum(1).mean(),
+        )
 
 
-def squares_of(games: kernels.Records) -> Values:
-    """`[B, 160]`: the dark squares of the first five planes."""
-    own, enemy, kings = games["own"], games["enemy"], games["kings"]
-    planes = np.stack(
-        [own & ~kings, own & kings, enemy & ~kings, enemy & kings, games["jumper"]], 1
-    )
-    return np.unpackbits(planes.astype("<u4").view(np.uint8), 1, bitorder="little").astype(
-        np.float32
-    )
-
-
-def is_quiet(games: kernels.Records) -> NDArray[np.bool_]:
-    out = np.empty(len(games), np.bool_)
-    _write_quiet(games, out)
-    return out
-
-
-@kernels.kernel
-def _write_quiet(games: kernels.Records, out: NDArray[np.bool_]) -> None:
-    for row in range(len(games)):
-        game = games[row]
-        forward, backward = kernels.jumps(game.own, game.enemy, game.kings, game.own)
-        out[row] = not forward | backward
-
-
-def legal_first(values: Values) -> tuple[NDArray[np.int64], Values]:
-    rows, actions = np.divmod(np.flatnonzero(values > -np.inf), kernels.ACTIONS)
-    places = np.arange(len(rows)) - np.searchsorted(rows, np.arange(len(values)))[rows]
-    listed = np.zeros((len(values), places.max() + 1), np.int64)
-    worth = np.full(listed.shape, -np.inf, np.float32)
-    listed[rows, places], worth[rows, places] = actions, values[rows, actions]
-    return listed, worth
+def _lessons(values: Values, share: float, rng: np.random.Generator) -> NDArray[np.intp]:
+    """That share of the rows, shuffled. Forced moves teach only the value, so few are drawn."""
+    forced = (values > -np.inf).sum(1) == 1
+    by_lot = np.argsort(rng.random(len(values)) * np.where(forced, 8, 1))
+    return rng.permutation(by_lot[: max(1, int(share * len(values)))])

@@ -42,7 +42,7 @@ class PPOLearner(Learner):
         self.envs.reset(seed=seed)
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
-        settings, rollout, losses = self.settings, self._play(), []
+        settings, rollout, losses = self.settings, self.play(), []
         size = len(rollout[0])
         self.network.train()
         for _ in range(settings.epochs):
@@ -61,7 +61,7 @@ class PPOLearner(Learner):
         return Categorical(logits=logits.masked_fill(mask == 0, -1e9), validate_args=False), value
 
     @torch.no_grad()
-    def _play(self) -> list[Tensor]:
+    def play(self) -> list[Tensor]:
         """A rollout, as flat tensors in the order of `_losses`'s arguments."""
         self.network.eval()
         settings, steps = self.settings, []

@@ -47,10 +47,11 @@ class Team:
 def processes() -> Iterator[Team]:
     """This process's place in the run, on the CPU, for as long as the block lasts."""
     cpu = torch.device("cpu")
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    # A group that the caller opened is used, and stays open.
+    ours = not (distributed.is_available() and distributed.is_initialized())
+    if ours and int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Team(cpu)
         return
-    ours = not distributed.is_initialized()  # a group that the caller opened stays open
     if ours:
         distributed.init_process_group(
             "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"

@@ -100,7 +100,8 @@ def _open_run(
     news = team.gather(found)[0]
     if isinstance(news, Exception):
         raise news
-    return folder, *news
+    config, checkpoint = news
+    return folder, config, checkpoint
 
 
 def _check(config: TrainConfig, network: nn.Module | None) -> None:
@@ -191,8 +192,7 @@ class _Run:
             return
         row: Row = {**asdict(self.tally), "progress": self.progress, **metrics}
         if self._is_time_to_score(row):
-            agent = Agent(self.learner.network)
-            row["scores"] = {name: curve.score_against(agent, name) for name in curve.OPPONENTS}
+            row["scores"] = curve.scores(Agent(self.learner.network))
             self._scored = row
         self.folder.log(row)
         self.history.append(row)

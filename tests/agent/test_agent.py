@@ -1,0 +1,98 @@
+import copy
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+import agents
+from agents.networks import ConvNet, ExpertNet
+from checkers_env import Board
+from checkers_env.openings import ballot_boards
+
+
+@pytest.fixture(params=[ExpertNet, ConvNet])
+def agent(request):
+    torch.manual_seed(0)
+    return agents.Agent(request.param(width=8, blocks=1))
+
+
+@pytest.fixture(scope="module")
+def batch():
+    boards = ballot_boards("two-move")
+    return np.stack([b.observation() for b in boards]), np.stack([b.action_mask() for b in boards])
+
+
+def test_the_policy_is_the_best_legal_logit(agent, batch):
+    obs, mask = batch
+    logits, value = agent.network(torch.from_numpy(obs))
+    best = logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf).argmax(1)
+    assert agent(obs, mask).tolist() == agent(obs, mask.astype(bool)).tolist() == best.tolist()
+    assert agent.value(obs) == pytest.approx(value.tolist())
+
+
+def test_probabilities_cover_the_legal_actions_alone(agent, batch):
+    probabilities = agent.probabilities(*batch)
+    assert ((probabilities > 0) == (batch[1] == 1)).all()
+    assert probabilities.sum(1) == pytest.approx(1)
+
+
+def test_one_board_needs_no_batch_axis(agent, batch):
+    obs, mask = batch
+    assert agent(obs[3], mask[3]) == agent(obs, mask)[3]
+    assert agent.value(obs[3]).shape == ()
+    assert agent(obs[:0], mask[:0]).shape == (0,)
+
+
+def test_sampling_follows_the_probabilities_and_the_seed():
+    agent, board = agents.load("pretrained"), Board()
+    obs = np.repeat(board.observation()[None], 4000, 0)
+    mask = np.repeat(board.action_mask()[None], 4000, 0)
+    drawn = agent.with_temperature(1.0, seed=0)(obs, mask)
+    shares = np.bincount(drawn, minlength=128) / len(drawn)
+    assert shares == pytest.approx(agent.probabilities(obs[0], mask[0]), abs=0.03)
+    assert (drawn == agent.with_temperature(1.0, seed=0)(obs, mask)).all()
+    assert (agent.with_temperature(0)(obs[:9], mask[:9]) == agent(obs[0], mask[0])).all()
+
+
+def test_playing_switches_dropout_off_and_back_on(batch):
+    network = ExpertNet(width=8, blocks=0)
+    network.trunk.insert(1, torch.nn.Dropout(0.5))
+    agent = agents.Agent(network)
+    assert (agent.value(batch[0]) == agent.value(batch[0])).all()
+    assert all(module.training for module in network.modules())
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_an_environment_with_an_agent_in_it_can_be_copied(clone):
+    agent = agents.load("pretrained")
+    for opponent in (agent, agent.with_search(depth=3), agent.with_temperature(1, seed=0)):
+        env = gymnasium.make("checkers_env:Checkers-v0", opponent=opponent, color="black")
+        action = env.reset(seed=0)[1]["action_mask"].argmax()
+        twin = clone(env)
+        assert (twin.step(action)[0] == env.step(action)[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda a, obs, mask: a(obs[:, :4], mask), r"obs must have shape \(B, 7, 8, 8\)"),
+        (lambda a, obs, mask: a(obs, mask[:2]), r"mask must have shape \(43, 128\)"),
+        (lambda a, obs, mask: a(obs, 0 * mask), "mask is empty"),
+        (lambda a, obs, mask: a.with_temperature(-1), "temperature must be"),
+        (lambda a, obs, mask: a.with_temperature(float("nan")), "temperature must be"),
+        (lambda a, obs, mask: agents.Agent(ExpertNet), "is a torch.nn.Module"),
+        (lambda a, obs, mask: agents.Agent(torch.nn.Flatten()).value(obs), "must return"),
+    ],
+)
+def test_bad_input_names_its_cause(agent, batch, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(agent, *batch)
+
+
+def test_a_broken_network_does_not_pass_for_a_weak_one(agent, batch):
+    for weight in agent.network.parameters():
+        weight.data.fill_(torch.nan)
+    with pytest.raises(FloatingPointError, match="not finite"):
+        agent(*batch)

@@ -1,0 +1,158 @@
+"""Training in real processes: signals, a second trainer, a disk that takes no more, and ranks."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import torch
+
+import agents
+from agents import checkpoints
+
+pytestmark = pytest.mark.slow
+
+SMALL = {"width": 8, "blocks": 1, "boards": 32, "rollout": 8, "batch-size": 128}
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(agents.__file__).parents[1])}
+ENVIRONMENT["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+# Saving after every iteration makes it likely that a kill lands inside a write.
+EAGER = """
+import sys, agents.cli, agents.training.trainer as trainer
+trainer.CHECKPOINT_SECONDS = 0
+sys.exit(agents.cli.main())
+"""
+
+
+def arguments(out, algo="ppo", steps=40_000):
+    knobs = [f"--{algo}.{name}={value}" for name, value in SMALL.items()]
+    return ["train", f"--out={out}", f"--steps={steps}", "--threads=1", f"--algo={algo}", *knobs]
+
+
+@contextmanager
+def started(*command, inside=(), **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(
+        [*inside, sys.executable, *command], env=ENVIRONMENT, **pipes, **options
+    ) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def finished(*command, **options):
+    with started(*command, **options) as child:
+        output = child.communicate(timeout=600)[0]
+    return child.returncode, output
+
+
+def wait_for_more_rows(out, child, more=3):
+    def rows():
+        return (out / "metrics.jsonl").read_text().count("\n") if checkpoints.in_run(out) else 0
+
+    wanted, deadline = rows() + more, time.monotonic() + 300
+    while rows() < wanted:
+        assert child.poll() is None, child.stdout.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def weights(out):
+    return torch.cat(
+        [weight.flatten() for weight in agents.load(out).network.parameters()]
+    ).tolist()
+
+
+@pytest.mark.parametrize("algo", ["expert", "ppo"])
+def test_a_run_survives_kills_and_ctrl_c_and_ends_as_if_unbroken(algo, tmp_path):
+    out, rng = tmp_path / "broken", random.Random(0)
+    command, resume = arguments(out, algo), ["train", f"--out={out}", "--resume"]
+    for blow in (signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+        with started("-c", EAGER, *command) as child:
+            wait_for_more_rows(out, child)
+            time.sleep(rng.random() / 20)
+            child.send_signal(blow)
+            output = child.communicate(timeout=300)[0]
+        if blow != signal.SIGKILL:
+            last = json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])
+            assert checkpoints.in_run(out)[-1] == checkpoints.path_in_run(out, last["steps"])
+            assert (child.returncode, "--resume" in output, "Traceback" in output) == (130, 1, 0)
+        assert weights(out)
+        command = resume
+    agents.train(agents.TrainConfig(out=out, resume=True), quiet=True)
+
+    status, output = finished("-m", "agents", *arguments(tmp_path / "whole", algo))
+    assert (status, "bare policy" in output, "checkers evaluate" in output) == (0, True, True)
+    assert weights(out) == weights(tmp_path / "whole")
+
+
+def test_two_trainers_cannot_write_to_one_run(tmp_path):
+    with started("-m", "agents", *arguments(tmp_path, steps=10**9)) as first:
+        wait_for_more_rows(tmp_path, first)
+        status, output = finished("-m", "agents", "train", f"--out={tmp_path}", "--resume")
+        assert (status, output.strip()) == (
+            2,
+            f"checkers: another trainer is writing to {tmp_path}",
+        )
+        assert first.poll() is None
+
+
+def test_a_write_cut_short_by_the_disk_leaves_a_run_that_resumes(tmp_path):
+    def limit():  # room for the first checkpoint, but not for one with the optimiser's moments
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    status, output = finished("-c", EAGER, *arguments(tmp_path, steps=1000), preexec_fn=limit)
+    assert (status, "cannot write" in output, "Traceback" in output) == (2, True, False)
+    assert [path.name for path in checkpoints.in_run(tmp_path)] == ["step-000000000000.safetensors"]
+    before = weights(tmp_path)
+    agents.train(agents.TrainConfig(out=tmp_path, resume=True), quiet=True)
+    assert weights(tmp_path) != before
+
+
+# The ranks meet through a file and talk over loopback, so nothing listens on another interface.
+RANK = """
+import json, sys, torch, agents
+out, algo, rank = sys.argv[1], getattr(agents, sys.argv[2]), int(sys.argv[3])
+torch.distributed.init_process_group("gloo", f"file://{out}/store", rank=rank, world_size=2)
+algo, rows = algo(width=8, boards=32, rollout=8, batch_size=128), []
+config = agents.TrainConfig(out=f"{out}/run", steps=2048, algo=algo, threads=1)
+agent = agents.train(config, on_metrics=rows.append, quiet=True)
+flat = torch.cat([weight.flatten() for weight in agent.network.parameters()]).tolist()
+json.dump([flat, len(rows)], open(f"{out}/{rank}.json", "w"))
+torch.distributed.destroy_process_group()
+"""
+
+
+@pytest.mark.parametrize("algo", ["ExpertIteration", "PPO"])
+def test_two_ranks_share_weights_and_play_different_games(algo, tmp_path):
+    with started("-c", RANK, str(tmp_path), algo, "1") as second:
+        status, output = finished("-c", RANK, str(tmp_path), algo, "0")
+        assert (status, second.wait(timeout=60)) == (0, 0), output
+    leader, other = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1))
+    assert leader == [weights(tmp_path / "run"), 5]
+    assert other == [leader[0], 0]
+    first, *_, last = checkpoints.in_run(tmp_path / "run")
+    assert weights(first) != leader[0]
+    games = [checkpoints.read(last).tensors[f"games/{rank}"][:, :3] for rank in (0, 1)]
+    assert (games[0] != games[1]).any(1).float().mean() > 0.8
+
+
+def test_the_command_runs_and_resumes_under_torchrun(tmp_path):
+    # torchrun listens on every interface, so it gets a network that has only loopback.
+    private = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$@"', "-"]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
+        pytest.skip("needs unshare, ip, and the right to make a network namespace")
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    torchrun += ["--master-port=29500", "-m", "agents"]
+    for command in (arguments(tmp_path, steps=1024), ["train", f"--out={tmp_path}", "--resume"]):
+        status, output = finished(*torchrun, *command, inside=private)
+        assert (status, output.count("checkers evaluate")) == (0, 1), output
+    assert checkpoints.read(checkpoints.in_run(tmp_path)[-1]).section("games").keys() == {"0", "1"}

@@ -1,0 +1,225 @@
+import errno
+import json
+import os
+import signal
+
+import pytest
+import torch
+
+import agents
+from agents import checkpoints
+from agents.training import trainer
+from agents.training.curve import score_against
+from agents.training.soap import Soap
+
+SMALL = {"width": 4, "blocks": 1, "boards": 16, "rollout": 8, "batch_size": 64}
+EXPERT, PPO = agents.ExpertIteration(**SMALL, endgame_share=0.01), agents.PPO(**SMALL)
+both_algorithms = pytest.mark.parametrize("algo", [EXPERT, PPO], ids=["expert", "ppo"])
+
+
+@pytest.fixture(autouse=True)
+def _quick_curves(monkeypatch):
+    monkeypatch.setattr(trainer.curve, "GAMES", 2)
+    monkeypatch.setattr(trainer.display, "CURVE_DPI", 10)
+
+
+def train(out, *, on_metrics=None, network=None, **settings):
+    defaults = {} if settings.get("resume") else {"steps": 6 * 128, "algo": PPO, "threads": 1}
+    config = agents.TrainConfig(out=out, **{**defaults, **settings})
+    return agents.train(config, on_metrics=on_metrics, network=network, quiet=True)
+
+
+def weights(source):
+    agent = source if isinstance(source, agents.Agent) else agents.load(source)
+    return torch.cat([weight.flatten() for weight in agent.network.state_dict().values()]).tolist()
+
+
+def steps_logged(out):
+    return [json.loads(row)["steps"] for row in (out / "metrics.jsonl").read_text().splitlines()]
+
+
+def files(out):
+    return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+
+def interrupted(out, iterations, **settings):
+    def press_ctrl_c(row):
+        if row["iterations"] == iterations:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt, match=f"saved after {128 * iterations} steps"):
+        train(out, on_metrics=press_ctrl_c, **settings)
+
+
+class Tiny(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.drop, self.linear = torch.nn.Dropout(0.1), torch.nn.Linear(448, 129)
+
+    def forward(self, obs):
+        out = self.linear(self.drop(obs.flatten(1)))
+        return out[:, :128], out[:, 128]
+
+
+def test_a_run_writes_its_folder_and_leaves_the_caller_as_it_was(tmp_path):
+    before = (
+        torch.get_num_threads(),
+        signal.getsignal(signal.SIGINT),
+        torch.get_rng_state().tolist(),
+    )
+    agent = train(tmp_path / "new" / "run")
+    out = tmp_path / "new" / "run"
+    assert weights(out) == weights(agent) == weights(checkpoints.in_run(out)[-1])
+    assert steps_logged(out) == list(range(0, 769, 128))
+    assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert before[:2] == (torch.get_num_threads(), signal.getsignal(signal.SIGINT))
+    assert before[2] == torch.get_rng_state().tolist()
+
+
+@both_algorithms
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(algo, tmp_path):
+    unbroken = train(tmp_path / "a", algo=algo)
+    interrupted(tmp_path / "b", 2, algo=algo)
+    assert weights(tmp_path / "b") != weights(unbroken)
+    interrupted(tmp_path / "b", 3, resume=True)
+    assert weights(train(tmp_path / "b", resume=True)) == weights(unbroken)
+    assert steps_logged(tmp_path / "b") == steps_logged(tmp_path / "a")
+    assert weights(train(tmp_path / "c", algo=algo, seed=1)) != weights(unbroken)
+
+
+def test_a_users_network_trains_resumes_and_loads(tmp_path):
+    first, second = Tiny(), Tiny()
+    second.load_state_dict(first.state_dict())
+    unbroken = train(tmp_path / "a", network=first)
+    assert unbroken.network is first
+    assert weights(unbroken) != weights(agents.Agent(second))
+    interrupted(tmp_path / "b", 2, network=second)
+    with pytest.raises(ValueError, match="your own network"):
+        train(tmp_path / "b", resume=True)
+    train(tmp_path / "b", resume=True, network=Tiny())
+    assert weights(agents.load(tmp_path / "b", network=Tiny())) == weights(unbroken)
+
+
+def test_old_checkpoints_are_pruned_and_a_damaged_one_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    interrupted(tmp_path / "b", 5)
+    kept = checkpoints.in_run(tmp_path / "b")
+    assert [path.name for path in kept] == [f"step-{n:012}.safetensors" for n in (384, 512, 640)]
+    kept[-1].write_bytes(kept[-1].read_bytes()[:-5])
+    with (tmp_path / "b" / "metrics.jsonl").open("a") as file:
+        file.write('{"steps": 7')
+    with pytest.warns(UserWarning, match="is damaged"):
+        assert weights(train(tmp_path / "b", resume=True)) == weights(train(tmp_path / "a"))
+    assert steps_logged(tmp_path / "b") == steps_logged(tmp_path / "a")
+
+
+def test_a_failed_write_keeps_the_last_checkpoint(tmp_path, monkeypatch):
+    interrupted(tmp_path, 2)
+    before = weights(tmp_path)
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match=r"cannot write .*step-.*No space left"):
+        train(tmp_path, resume=True, on_metrics=lambda row: monkeypatch.setattr(os, "fsync", full))
+    assert weights(tmp_path) == before
+
+
+@both_algorithms
+def test_a_loss_that_is_not_finite_stops_the_run(algo, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    network = agents.networks.ExpertNet(width=4)
+
+    def poison(row):
+        if row["iterations"] == 2:
+            network.trunk[0].weight.register_hook(lambda gradient: gradient * torch.nan)
+
+    with pytest.raises(FloatingPointError, match=r"after 256 steps.*not finite"):
+        train(tmp_path, algo=algo, network=network, on_metrics=poison)
+    assert checkpoints.in_run(tmp_path)[-1].name == "step-000000000256.safetensors"
+    assert torch.tensor(weights(tmp_path)).isfinite().all()
+
+
+def test_a_run_is_never_overwritten(tmp_path):
+    interrupted(tmp_path / "run", 1)
+    (tmp_path / "notes.txt").write_text("mine")
+    before = files(tmp_path)
+    for out, message in [("run", "--resume"), (".", "is not empty"), ("notes.txt", "is a file")]:
+        with pytest.raises(FileExistsError, match=message):
+            train(tmp_path / out)
+    with pytest.raises(FileNotFoundError, match="no run to resume"):
+        train(tmp_path, resume=True)
+    with pytest.raises(ValueError, match="keeps its own settings: its steps is 768, not 5000"):
+        train(tmp_path / "run", resume=True, steps=5000)
+    assert files(tmp_path) == before
+
+
+def test_resuming_a_finished_run_changes_no_weight(tmp_path):
+    assert weights(train(tmp_path)) == weights(train(tmp_path, resume=True))
+    assert steps_logged(tmp_path) == list(range(0, 769, 128))
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": 7}'])
+def test_damaged_settings_are_named(text, tmp_path):
+    (tmp_path / "config.json").write_text(text)
+    with pytest.raises(ValueError, match=r"cannot read .*config\.json"):
+        train(tmp_path, resume=True)
+
+
+def test_settings_saved_again_by_an_editor_still_resume(tmp_path):
+    interrupted(tmp_path, 1)
+    text = (tmp_path / "config.json").read_text()
+    (tmp_path / "config.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    train(tmp_path, resume=True)
+    assert steps_logged(tmp_path)[-1] == 768
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"minutes": 1}, "minutes or steps, not both"),
+        ({"steps": 0}, "steps must be a whole number from 1"),
+        ({"steps": None, "minutes": float("nan")}, "minutes must be a number"),
+        ({"seed": -1}, "seed must be"),
+        ({"algo": "ppo"}, r"agents.PPO\(\)"),
+        ({"device": "abacus"}, "no device 'abacus' here: choose from auto, cpu"),
+        ({"network": torch.nn.Flatten()}, "must return"),
+        ({"network": Tiny(), "algo": EXPERT}, "needs an ExpertNet"),
+    ],
+)
+def test_bad_settings_leave_no_folder(settings, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        train(tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
+
+
+def test_tensorboard_gets_the_scores(tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    train(tmp_path, tensorboard=True)
+    log = events.EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert log.Scalars("score/random")[-1].step == 768
+
+
+def test_soap_solves_a_badly_conditioned_problem_that_adam_does_not():
+    def error_after(optimizer_class):
+        torch.manual_seed(0)
+        inputs = torch.randn(64, 8) * torch.logspace(0, -2, 8) @ torch.randn(8, 8)
+        wanted, weight = inputs @ torch.randn(8, 4), torch.zeros(8, 4, requires_grad=True)
+        optimizer = optimizer_class([weight], lr=0.05, weight_decay=0)
+        for _ in range(200):
+            optimizer.zero_grad()
+            (loss := (inputs @ weight - wanted).square().mean()).backward()
+            optimizer.step()
+        return loss.item()
+
+    assert error_after(Soap) < error_after(torch.optim.Adam) / 10
+
+
+def test_a_short_run_measurably_improves(tmp_path):
+    algo = agents.ExpertIteration(width=64, blocks=1, boards=256, batch_size=256, final_depth=1)
+    rows = []
+    agent = train(tmp_path, algo=algo, steps=200_000, on_metrics=rows.append)
+    untrained = agents.Agent(agents.networks.ExpertNet(width=64, blocks=1))
+    assert score_against(untrained, "random", 200) < 0.65
+    assert score_against(agent, "random", 200) > 0.85
+    assert rows[-1]["progress"] == 1
