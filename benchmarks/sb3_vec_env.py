@@ -1,13 +1,13 @@
 """Steps per second through Stable-Baselines3's DummyVecEnv and through the native VecEnv.
 
-Both are monitored, play `random`, and fetch the masks at every step as MaskablePPO does. Seeded
-alike they play the same games, so one recording of actions is replayed through each in turn.
+Both are monitored and play `random`. Seeded alike they play the same games, so one recording of
+actions is replayed through each in turn: with `step` alone, and fetching masks as MaskablePPO does.
 
     python benchmarks/sb3_vec_env.py
 """
 
 import time
-from statistics import median
+import warnings
 
 import numpy as np
 import tyro
@@ -15,6 +15,7 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecEnv
 
+from checkers_env import IllegalActionWarning
 from checkers_env.adapters import sb3
 
 
@@ -29,18 +30,19 @@ def record(env: VecEnv, steps: int) -> list[np.ndarray]:
     return recording
 
 
-def replay(env: VecEnv, recording: list[np.ndarray]) -> float:
+def replay(env: VecEnv, recording: list[np.ndarray], with_masks: bool) -> float:
     """Steps per second of CPU time."""
     env.seed(0)
     env.reset()
     start = time.process_time()
     for actions in recording:
-        get_action_masks(env)
+        if with_masks:
+            get_action_masks(env)
         env.step(actions)
     return len(recording) * env.num_envs / (time.process_time() - start)
 
 
-def main(boards: int = 256, steps: int = 100, rounds: int = 9) -> None:
+def main(boards: int = 256, steps: int = 80, rounds: int = 11) -> None:
     """Compare the two environments.
 
     Args:
@@ -48,14 +50,17 @@ def main(boards: int = 256, steps: int = 100, rounds: int = 9) -> None:
         steps: Steps of all boards in one round.
         rounds: The figures are medians over this many rounds.
     """
-    options = {"opponent": "random", "on_illegal": "raise"}
-    stock = make_vec_env("checkers_env:Checkers-v0", boards, env_kwargs=options)
-    native = sb3.vector_env(boards, **options)
+    warnings.simplefilter("error", IllegalActionWarning)  # a replay that strays must not count
+    stock = make_vec_env("checkers_env:Checkers-v0", boards)
+    native = sb3.vector_env(boards)
     recording = record(native, steps)
-    speeds = [(replay(stock, recording), replay(native, recording)) for _ in range(rounds)]
-    print(f"DummyVecEnv   {median(slow for slow, _ in speeds):>10,.0f} steps/s")
-    print(f"native VecEnv {median(fast for _, fast in speeds):>10,.0f} steps/s")
-    print(f"ratio         {median(fast / slow for slow, fast in speeds):>10.1f}")
+    print(f"{'steps/s':16}{'DummyVecEnv':>12}{'native':>12}{'ratio':>8}")
+    for name, with_masks in ("step", False), ("masks and step", True):
+        speeds = np.array(
+            [[replay(env, recording, with_masks) for env in (stock, native)] for _ in range(rounds)]
+        )
+        slow, fast = np.median(speeds, axis=0)
+        print(f"{name:16}{slow:12,.0f}{fast:12,.0f}{np.median(speeds[:, 1] / speeds[:, 0]):8.1f}")
 
 
 if __name__ == "__main__":

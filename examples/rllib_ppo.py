@@ -14,7 +14,7 @@ import agents
 from checkers_env.adapters import rllib
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=61_440, help="how long to train")
+parser.add_argument("--steps", type=int, default=40_960, help="how long to train")
 steps = parser.parse_args().steps
 
 network = {"fcnet_hiddens": [128, 128], "vf_share_layers": False}

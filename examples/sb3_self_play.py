@@ -19,7 +19,7 @@ snapshots = []
 for generation in range(8):
     # Snapshots sample their moves, so that the learner meets more than one game from each.
     snapshots.append(sb3.as_policy(model, temperature=1.0, seed=generation))
-    env.env_method("set_opponent", snapshots)  # each new game draws one of them
+    env.set_opponent(snapshots)  # each new game draws one of them
     model.learn(steps // 8, reset_num_timesteps=False)
     print(f"{model.num_timesteps:,} steps, {len(snapshots)} in the pool")
 

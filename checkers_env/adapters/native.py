@@ -1,7 +1,7 @@
 """The native vector environment, set up for libraries that reset finished boards themselves."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 import gymnasium
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from checkers_env.adapters.wrapping import AnyVectorEnv, Info
 from checkers_env.checks import brief
-from checkers_env.core.episodes import FACTS
 from checkers_env.envs.vector import CheckersVectorEnv
 
 Wrap = Callable[[AnyVectorEnv], AnyVectorEnv]
@@ -59,16 +58,3 @@ def reset_rows(
     chosen = np.zeros(envs.num_envs, np.bool_)
     chosen[rows] = True
     return envs.reset(seed=seed, options={**(options or {}), "reset_mask": chosen})
-
-
-def facts_by_row(info: Info, rows: Any, **more: Sequence[Any]) -> list[Info]:
-    """A dict of plain values for each of `rows`, as a list of single environments gives them."""
-    player, actor, winner, termination = (info[key][rows].tolist() for key in FACTS)
-    facts = [
-        {"player": p, "actor": a, "winner": w, "termination": t}
-        for p, a, w, t in zip(player, actor, winner, termination, strict=True)
-    ]
-    for key, values in more.items():
-        for row_facts, value in zip(facts, values, strict=True):
-            row_facts[key] = value
-    return facts

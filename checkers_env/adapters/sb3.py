@@ -1,5 +1,6 @@
 """Stable-Baselines3 and sb3-contrib: a native `VecEnv`, a feature extractor, models as policies."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from checkers_env.adapters.frozen import FrozenPolicy
 from checkers_env.adapters.wrapping import AnyVectorEnv, Info
 from checkers_env.checks import brief, whole_number
 from checkers_env.core.encoding import OBSERVATION_SHAPE
+from checkers_env.core.episodes import FACTS
+from checkers_env.core.game import NOBODY, ONGOING
 from checkers_env.envs import common
 from checkers_env.envs.lineup import Opponents
 from checkers_env.extras import needs_extra
@@ -21,9 +24,10 @@ from checkers_env.opponents import Policy
 
 with needs_extra("sb3"):
     from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.policies import BasePolicy
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-    from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+    from stable_baselines3.common.vec_env import VecEnv
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 __all__ = ["BoardCNN", "as_policy", "vector_env"]
@@ -36,7 +40,7 @@ def vector_env(num_envs: int, *, wrapper: native.Wrap | None = None, **options: 
         wrapper: Applied to the Gymnasium vector environment, for example to shape rewards.
         options: Those of `gymnasium.make_vec`, such as `opponent`.
     """
-    return VecMonitor(_NativeVecEnv(native.make_boards(num_envs, wrapper, options)))
+    return _NativeVecEnv(native.make_boards(num_envs, wrapper, options))
 
 
 class _NativeVecEnv(VecEnv):
@@ -44,6 +48,9 @@ class _NativeVecEnv(VecEnv):
         self._envs, self._boards = envs, native.bare(envs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
+        # It does a Monitor's job itself, as VecMonitor would loop over every board in Python.
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._started = time.time()
 
     def set_opponent(self, opponent: Opponents) -> None:
         """Change the `opponent` option from each board's next game on."""
@@ -56,9 +63,10 @@ class _NativeVecEnv(VecEnv):
         if given:
             fens = [fens[given[0]] if fen is None else fen for fen in fens]  # one for every board
             obs, info = native.reset_rows(self._envs, given, self._seeds, {"fen": fens})
+        self._returns[:] = self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = _infos(info, slice(None))
+        self.reset_infos = _reset_infos(info, list(range(self.num_envs)))
         return obs
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -67,13 +75,22 @@ class _NativeVecEnv(VecEnv):
     def step_wait(self) -> tuple[Any, NDArray[Any], NDArray[Any], list[Info]]:
         obs, reward, terminated, truncated, info = self._envs.step(self._actions)
         done = terminated | truncated
-        infos = _infos(info, slice(None), **{"TimeLimit.truncated": (done ^ terminated).tolist()})
-        if done.any():
-            rows = np.flatnonzero(done)
-            last_obs = obs[rows]
-            obs, info = native.reset_rows(self._envs, rows)
-            for row, last, first in zip(rows.tolist(), last_obs, _infos(info, rows), strict=True):
-                infos[row]["terminal_observation"] = last
+        self._returns += reward
+        self._lengths += 1
+        seconds = round(time.time() - self._started, 6)
+        infos, rows = _step_infos(info), np.flatnonzero(done).tolist()
+        for row in rows:
+            last = infos[row]
+            last["winner"] = info["winner"].item(row)
+            last["termination"] = info["termination"].item(row)
+            last["TimeLimit.truncated"] = not terminated[row]
+            last["terminal_observation"] = obs[row].copy()
+            total, length = self._returns.item(row), self._lengths.item(row)
+            last["episode"] = {"r": total, "l": length, "t": seconds}
+        if rows:
+            self._returns[done] = self._lengths[done] = 0
+            obs, info = native.reset_rows(self._envs, done)
+            for row, first in zip(rows, _reset_infos(info, rows), strict=True):
                 self.reset_infos[row] = first
         return obs, reward.astype(np.float32), done, infos
 
@@ -106,7 +123,8 @@ class _NativeVecEnv(VecEnv):
     ) -> list[Any]:
         rows = native.checked_rows(indices, self.num_envs)
         if method_name == "action_masks":
-            return list(self._boards.action_masks()[rows])
+            masks = self._boards.action_masks()
+            return list(masks if indices is None else masks[rows])
         if method_name == "render":
             return [common.render(self._boards.board(row), self.render_mode) for row in rows]
         if method_name == "set_opponent":
@@ -118,11 +136,30 @@ class _NativeVecEnv(VecEnv):
         )
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False] * len(native.checked_rows(indices, self.num_envs))
+        return [wrapper_class is Monitor] * len(native.checked_rows(indices, self.num_envs))
 
 
-def _infos(info: Info, rows: Any, **more: Sequence[Any]) -> list[Info]:
-    return native.facts_by_row(info, rows, action_mask=info["action_mask"][rows], **more)
+def _reset_infos(info: Info, rows: list[int]) -> list[Info]:
+    masks = info["action_mask"]
+    return [
+        {"action_mask": masks[row], **{key: info[key].item(row) for key in FACTS}} for row in rows
+    ]
+
+
+def _step_infos(info: Info) -> list[Info]:
+    """Right for games that go on. A dict per board costs more than the step, so they are copied."""
+    infos = list(map(dict.copy, _GOING_ON[info["player"], info["actor"]].tolist()))
+    for each, mask in zip(infos, info["action_mask"], strict=True):
+        each["action_mask"] = mask
+    return infos
+
+
+def _going_on(player: int, actor: int) -> Info:
+    facts = dict(zip(FACTS, (player, actor, NOBODY, ONGOING), strict=True))
+    return {"action_mask": None, **facts, "TimeLimit.truncated": False}
+
+
+_GOING_ON = np.array([[_going_on(player, actor) for actor in (0, 1)] for player in (0, 1)])
 
 
 class BoardCNN(BaseFeaturesExtractor):

@@ -12,6 +12,7 @@ from checkers_env.adapters.layouts import LAYOUTS
 from checkers_env.adapters.masking import VectorMaskInObservation
 from checkers_env.adapters.wrapping import AnyVectorEnv, Info
 from checkers_env.checks import action_array, brief, one_of
+from checkers_env.core.episodes import FACTS
 from checkers_env.envs import common
 from checkers_env.envs.lineup import Opponents
 from checkers_env.extras import needs_extra
@@ -123,7 +124,8 @@ class _NativeVectorEnv(BaseVectorEnv):
     def _infos(self, info: Info, rows: NDArray[np.intp]) -> NDArray[Any]:
         if not self._with_info:
             return np.array([{} for _ in rows], object)
-        return np.array(native.facts_by_row(info, rows, env_id=rows.tolist()), object)
+        facts = [{key: int(info[key][row]) for key in FACTS} | {"env_id": row} for row in rows]
+        return np.array(facts, object)
 
 
 def as_policy(model: Any, *, temperature: float = 0.0, seed: int | None = None) -> Policy:

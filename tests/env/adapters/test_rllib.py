@@ -31,9 +31,9 @@ def ppo(env, **options):
 
 
 def two_players(**options):
-    return ppo(rllib.TwoPlayerEnv, **options).multi_agent(
-        policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared"
-    )
+    config = ppo(rllib.TwoPlayerEnv, **options)
+    config.environment(disable_env_checking=not options)  # the check plays an unmasked action
+    return config.multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
 
 
 def assert_learns(config, runner):
@@ -58,6 +58,10 @@ def test_one_agent_learns(mode):
     runner = SingleAgentEnvRunner(config=config)
     assert (type(runner.env.unwrapped).__name__ == "CheckersVectorEnv") == (mode != "sync")
     assert_learns(config, runner)
+
+
+def test_two_players_pass_the_environment_check():
+    assert MultiAgentEnvRunner(config=two_players(on_illegal="random")).sample(num_timesteps=2)
 
 
 def test_two_players_learn():

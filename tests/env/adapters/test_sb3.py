@@ -80,7 +80,7 @@ def test_the_native_environment_steps_as_dummy_vec_env_does():
             assert episode["r"] == pytest.approx(expected["r"], abs=1e-5)
             endings.add(ours[3][row]["TimeLimit.truncated"])
         np.testing.assert_equal(ours, theirs)
-        np.testing.assert_equal(native.unwrapped.reset_infos, stock.reset_infos)
+        np.testing.assert_equal(native.reset_infos, stock.reset_infos)
     assert endings == {True, False}
 
 
