@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from checkers_env.core.jit import Shortcut
 from checkers_env.core.screening import are_actions
 from checkers_env.errors import InvalidMoveError
 
 T = TypeVar("T")
 
+_ARE_ACTIONS = Shortcut(are_actions)
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 120
 
@@ -68,7 +70,7 @@ def action_array(actions: Any, count: int, source: str = "actions") -> NDArray[n
             f"not {array.dtype} of shape {array.shape}"
         )
     own = array.astype(np.int64)  # always a copy, so it is contiguous, aligned and writable
-    if not are_actions(own):
+    if not _ARE_ACTIONS.call(own):
         row = int(np.flatnonzero((array < 0) | (array > 127))[0])
         raise InvalidMoveError(f"{source} must be from 0 to 127, but board {row} has {array[row]}")
     return own

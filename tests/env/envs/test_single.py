@@ -180,6 +180,15 @@ def test_given_positions_put_the_agent_to_move():
     assert starts == {(Board(fen).turn, fen) for fen in fens}
 
 
+def test_a_game_can_start_in_mid_jump():
+    board, env = Board(DOUBLE_JUMP), make(color="white")
+    board.step(40)
+    obs, info = env.reset(options={"fen": board})
+    assert_same((obs, info["action_mask"]), (board.observation(), board.action_mask()))
+    env.step(49)
+    assert str(env.unwrapped.board.last_move) == "32x23"
+
+
 def test_a_board_brings_its_history_and_a_fen_lasts_for_one_game():
     board, env = Board("B:WK32:BK1"), make(opponent=None)
     for move in ["1-5", "32-28", "5-1", "28-32", "1-5", "32-28", "5-1"]:
