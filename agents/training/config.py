@@ -55,11 +55,11 @@ class ExpertIteration(_Checked):
     """Discount per ply, which makes a quicker win the better one."""
     td_lambda: float = _between(0.0, 1.0, 0.7)
     """How far value targets lean on later searches."""
-    exploration: float = _between(0.0, 10.0, 0.04)
+    exploration: float = _between(0.0, 10.0, 0.025)
     """Scale of the Gumbel noise on move values in self-play."""
     temperature: float = _between(0.001, 10.0, 0.03)
     """The policy learns the softmax of move values divided by this."""
-    endgame_share: float = _between(0.0, 1.0, 0.3)
+    endgame_share: float = _between(0.0, 1.0, 0.15)
     """Share of games that start from a random endgame."""
 
 

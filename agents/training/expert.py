@@ -21,9 +21,10 @@ from agents.training.learner import Learner
 from agents.training.soap import Soap
 from agents.training.starts import varied_starts
 from agents.training.team import Team
-from checkers_env import Rules, kernels
+from checkers_env import Rules, Termination, kernels
 
-_RULES = Rules(quiet_plies=50)  # dead draws teach little, so they are cut short
+# Kings that shuffle would fill most of the batch and teach little, so those games are cut short.
+_RULES = Rules(quiet_plies=20)
 _DECAY_SHARE = 0.6  # the last part of the run, in which the learning rate falls
 _VALUE_WEIGHT, _REGRET_WEIGHT = 4.0, 30.0  # beside the policy's cross-entropy
 
@@ -114,7 +115,10 @@ class ExpertLearner(Learner):
                 actions = noisy.argmax(1)
                 _, rewards, over, _, info = envs.step(actions)
                 next_sign = np.where(info["player"] == info["actor"], 1, -1) * ~over
-                steps.append((games, values, actions, rewards.copy(), next_sign))
+                # A game that is cut short is no draw: it ends with the search's estimate.
+                cut_short = info["termination"] == Termination.QUIET_MOVES
+                rewards = np.where(cut_short, values[np.arange(len(games)), actions], rewards)
+                steps.append((games, values, actions, rewards, next_sign))
                 envs.reset(options={"reset_mask": over.copy()})
         return Rollout(*map(np.stack, zip(*steps, strict=True)))
 
