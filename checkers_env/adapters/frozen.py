@@ -3,14 +3,14 @@
 import copy
 from collections.abc import Callable, Iterable
 from math import inf
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from checkers_env.checks import brief
+from checkers_env.adapters.wrapping import amount
+from checkers_env.checks import checked_seed
 from checkers_env.core.encoding import OBSERVATION_SHAPE
 from checkers_env.core.rules import ACTIONS
 
@@ -33,13 +33,9 @@ class FrozenPolicy:
         seed: int | None,
         leave_out: Iterable[object] = (),
     ) -> None:
-        if not (isinstance(temperature, Real) and 0 <= temperature < inf):
-            raise ValueError(
-                f"temperature must be a finite number of 0 or more, not {brief(temperature)}"
-            )
         self._network = copy.deepcopy(network, dict.fromkeys(map(id, leave_out))).eval()
-        self._scores, self._temperature = scores, temperature
-        self._rng = np.random.default_rng(seed)
+        self._scores, self._temperature = scores, amount("temperature", temperature)
+        self._rng = np.random.default_rng(None if seed is None else checked_seed(seed))
 
     def __call__(self, obs: NDArray[np.float32], mask: NDArray[Any]) -> NDArray[np.int64]:
         planes, legal = np.array(obs, np.float32, order="C"), np.array(mask, np.bool_, order="C")

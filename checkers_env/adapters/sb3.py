@@ -59,7 +59,7 @@ class _NativeVecEnv(VecEnv):
     def reset(self) -> Any:
         fens = [(options or {}).get("fen") for options in self._options]
         given = [row for row, fen in enumerate(fens) if fen is not None]
-        obs, info = self._envs.reset(seed=self._seeds)
+        obs, info = native.reset_rows(self._envs, slice(None), self._seeds)
         if given:
             fens = [fens[given[0]] if fen is None else fen for fen in fens]  # one for every board
             obs, info = native.reset_rows(self._envs, given, self._seeds, {"fen": fens})
@@ -114,7 +114,7 @@ class _NativeVecEnv(VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if attr_name == "opponent":
-            raise ValueError("change the opponent with env_method('set_opponent', opponent)")
+            raise ValueError("change the opponent with set_opponent(opponent)")
         native.require_all_rows("set_attr", indices, self.num_envs)
         setattr(self._boards, attr_name, value)
 

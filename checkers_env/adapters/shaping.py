@@ -1,7 +1,5 @@
 """Potential-based reward shaping by material."""
 
-from math import inf
-from numbers import Real
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -13,9 +11,9 @@ from checkers_env.adapters.wrapping import (
     AnyVectorEnv,
     Info,
     PlanesVectorWrapper,
+    amount,
     require_planes,
 )
-from checkers_env.checks import brief
 from checkers_env.core.baselines import KING, MAN
 from checkers_env.core.encoding import Planes
 from checkers_env.core.game import NOBODY
@@ -25,14 +23,8 @@ class _Material:
     """The arithmetic, on one board's values or on arrays of them."""
 
     def __init__(self, gamma: float, scale: float) -> None:
-        if not (isinstance(gamma, Real) and 0 <= gamma <= 1):
-            raise ValueError(
-                f"gamma must be the learner's discount, from 0 to 1, not {brief(gamma)}"
-            )
-        if not (isinstance(scale, Real) and 0 <= scale < inf):
-            raise ValueError(f"scale must be a finite number of 0 or more, not {brief(scale)}")
-        self._gamma = float(gamma)
-        self._worth = float(scale) / MAN * np.array([MAN, KING, -MAN, -KING])
+        self._gamma = amount("gamma", gamma, high=1)
+        self._worth = amount("scale", scale) / MAN * np.array([MAN, KING, -MAN, -KING])
 
     def potential(self, planes: Planes) -> Any:
         """The lead of the player whose view this is."""

@@ -19,7 +19,7 @@ from checkers_env.extras import needs_extra
 from checkers_env.opponents import Policy
 
 with needs_extra("tianshou"):
-    from tianshou.algorithm import Algorithm
+    from tianshou.algorithm.algorithm_base import Algorithm
     from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
     from tianshou.data import Batch
     from tianshou.env import BaseVectorEnv

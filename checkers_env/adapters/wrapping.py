@@ -1,5 +1,7 @@
-"""What the wrappers share."""
+"""What the adapters share: types, checks of arguments, and a base for vector wrappers."""
 
+from math import inf, isfinite
+from numbers import Real
 from typing import Any
 
 import gymnasium
@@ -11,6 +13,13 @@ from checkers_env.core.encoding import OBSERVATION_SHAPE
 Info = dict[str, Any]
 AnyEnv = gymnasium.Env[Any, Any]
 AnyVectorEnv = VectorEnv[Any, Any, Any]
+
+
+def amount(name: str, value: object, high: float = inf) -> float:
+    if not (isinstance(value, Real) and isfinite(value) and 0 <= float(value) <= high):
+        span = "of 0 or more" if high == inf else f"from 0 to {high}"
+        raise ValueError(f"{name} must be a finite number {span}, not {brief(value)}")
+    return float(value)
 
 
 def require_planes(wrapper: object, env: object) -> None:
@@ -33,7 +42,7 @@ def require_planes(wrapper: object, env: object) -> None:
         )
 
 
-class PlanesVectorWrapper(VectorWrapper):  # type: ignore[type-arg]
+class PlanesVectorWrapper(VectorWrapper):
     """A wrapper for many boards, in any autoreset mode."""
 
     def __init__(self, env: AnyVectorEnv) -> None:

@@ -25,7 +25,7 @@ AGENTS = ("black", "white")  # by colour
 _SIDES_SWAPPED = [2, 3, 0, 1, 4, 5, 6]
 
 
-class CheckersAECEnv(AECEnv[str, dict[str, Any], Any]):
+class CheckersAECEnv(AECEnv[str, dict[str, Any], Any]):  # type: ignore[misc]
     """The agents `"black"` and `"white"` take turns. One acts several times through a multi-jump.
 
     ## Observations
@@ -58,7 +58,8 @@ class CheckersAECEnv(AECEnv[str, dict[str, Any], Any]):
             render_mode=render_mode,
         )
         self.render_mode = render_mode
-        self.possible_agents, self.agents = list(AGENTS), []
+        self.possible_agents = list(AGENTS)
+        self.agents: list[str] = []
         # A space each, so that seeding one agent's samples leaves the other's alone.
         self.observation_spaces = {agent: _observation_space() for agent in AGENTS}
         self.action_spaces = {agent: common.action_space() for agent in AGENTS}
@@ -99,7 +100,7 @@ class CheckersAECEnv(AECEnv[str, dict[str, Any], Any]):
         shown = color == info["player"] or info["termination"] > 0
         return {"observation": planes.copy(), "action_mask": info["action_mask"] * np.int8(shown)}
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def last(self, observe: bool = True) -> Any:
         self._require_latest()
         return super().last(observe)
 

@@ -10,7 +10,8 @@ from gymnasium.error import ResetNeeded
 
 import checkers_env
 from checkers_env import Board, IllegalActionWarning, IllegalMoveError, Rules, Termination
-from tests.env.adapters.games import DOUBLE_JUMP, ENV_ID, WINNING_DOUBLE_JUMP, legal_actions
+from tests.env.adapters.games import WINNING_DOUBLE_JUMP
+from tests.playing import DOUBLE_JUMP, ENV_ID, any_legal
 
 pettingzoo = pytest.importorskip("pettingzoo")
 conformance = pytest.importorskip("pettingzoo.test")
@@ -122,7 +123,7 @@ def test_it_plays_as_the_gymnasium_environment_does():
         seen = env.last()[0]
         np.testing.assert_array_equal(seen["observation"], obs)
         np.testing.assert_array_equal(seen["action_mask"], info["action_mask"])
-        action = legal_actions(seen["action_mask"], rng)
+        action = any_legal(rng, seen["action_mask"])
         seen["observation"][:] = seen["action_mask"][:] = 0  # the caller's own copies
         assert env.last()[0]["action_mask"][action]
         env.step(action)

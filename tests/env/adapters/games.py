@@ -5,14 +5,9 @@ import pickle
 import gymnasium
 import numpy as np
 
-ENV_ID = "checkers_env:Checkers-v0"
-DOUBLE_JUMP = "B:W14,23,29:B1,9"  # 9x18x27, and the game goes on
-WINNING_DOUBLE_JUMP = "B:W14,23:B1,9"
+from tests.playing import ENV_ID, any_legal
 
-
-def legal_actions(masks, rng):
-    """A random legal action for one mask, or for each of a batch."""
-    return (masks * (1 + rng.random(np.shape(masks)))).argmax(axis=-1)
+WINNING_DOUBLE_JUMP = "B:W14,23:B1,9"  # 9x18x27
 
 
 def positions(count=32):
@@ -20,7 +15,7 @@ def positions(count=32):
     envs, rng = gymnasium.make_vec(ENV_ID, count, opponent=None), np.random.default_rng(0)
     obs, info = envs.reset(seed=0)
     for _ in range(14):
-        obs, *_, info = envs.step(legal_actions(info["action_mask"], rng))
+        obs, *_, info = envs.step(any_legal(rng, info["action_mask"]))
     return obs, info["action_mask"]
 
 

@@ -6,14 +6,14 @@ import pytest
 from gymnasium import wrappers
 
 from checkers_env.adapters import MaskInObservation, MaterialShaping
-from tests.env.adapters.games import ENV_ID, legal_actions
+from tests.playing import ENV_ID, any_legal
 
 
 def play_out(env):
     """Returns the number of steps and the last step's results."""
     rng, (_, info) = np.random.default_rng(0), env.reset(seed=0)
     for steps in range(1, 1000):
-        obs, reward, terminated, truncated, info = env.step(legal_actions(info["action_mask"], rng))
+        obs, reward, terminated, truncated, info = env.step(any_legal(rng, info["action_mask"]))
         if terminated or truncated:
             return steps, obs, reward, info
     pytest.fail("the game did not end")
@@ -70,7 +70,7 @@ def test_sync_and_async_play_as_the_native_environment_does(mode, vector_kwargs)
     try:
         np.testing.assert_equal(envs.reset(seed=0), native.reset(seed=0))
         for _ in range(100):
-            actions = legal_actions(native.action_masks(), rng)
+            actions = any_legal(rng, native.action_masks())
             results = envs.step(actions)
             np.testing.assert_equal(results, native.step(actions))
             games += results[2].sum()

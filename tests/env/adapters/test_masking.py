@@ -5,7 +5,7 @@ from gymnasium.vector import AutoresetMode
 
 from checkers_env import Board
 from checkers_env.adapters import MaskInObservation, VectorMaskInObservation
-from tests.env.adapters.games import ENV_ID, legal_actions
+from tests.playing import ENV_ID, any_legal
 
 LAYOUTS = [
     ("torchrl", "observation", (7, 8, 8), "action_mask", np.bool_),
@@ -63,7 +63,7 @@ def test_the_flat_id_plays_alike_natively_and_through_sync():
     (obs, _), (twin, _), rng = native.reset(seed=0), sync.reset(seed=0), np.random.default_rng(0)
     for _ in range(50):
         np.testing.assert_equal(obs, twin)
-        actions = legal_actions(obs["action_mask"], rng)
+        actions = any_legal(rng, obs["action_mask"])
         obs, twin = native.step(actions)[0], sync.step(actions)[0]
     assert obs["observations"].shape == (3, 448)
 

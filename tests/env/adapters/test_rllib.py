@@ -1,5 +1,8 @@
 """RLlib's EnvRunners and Learner, driven in this process."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -95,6 +98,15 @@ def test_the_jumper_is_asked_again():
     assert rewards == {"black": 1, "white": -1}
     assert terminated["__all__"]
     assert isinstance(env.render(), str)
+
+
+def test_the_snippet_in_the_manual_runs():
+    """It is fenced as `py`, so that only this test, with its guards, runs it."""
+    page = (Path(__file__).parents[3] / "docs" / "integrations.md").read_text()
+    (snippet,) = re.findall(r"^```py\n(.*?)^```", page, re.M | re.S)
+    names = {}
+    exec(snippet, names)
+    assert [episode.is_terminated for episode in names["episodes"]] == [True, True]
 
 
 def test_a_module_becomes_a_policy():

@@ -15,14 +15,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from checkers_env.adapters import MaterialShaping, VectorMaterialShaping, sb3
-from tests.env.adapters.games import (
-    DOUBLE_JUMP,
-    ENV_ID,
-    FirstLegal,
-    assert_is_a_snapshot,
-    legal_actions,
-    positions,
-)
+from tests.env.adapters.games import FirstLegal, assert_is_a_snapshot, positions
+from tests.playing import DOUBLE_JUMP, ENV_ID, any_legal
 
 pytestmark = pytest.mark.filterwarnings("error::checkers_env.IllegalActionWarning")
 BRIEFLY = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
@@ -72,7 +66,7 @@ def test_the_native_environment_steps_as_dummy_vec_env_does():
     for _ in range(120):
         masks = get_action_masks(native)
         np.testing.assert_array_equal(masks, get_action_masks(stock))
-        actions = legal_actions(masks, rng)
+        actions = any_legal(rng, masks)
         ours, theirs = native.step(actions), stock.step(actions)
         for row in np.flatnonzero(ours[2]):
             episode, expected = ours[3][row].pop("episode"), theirs[3][row].pop("episode")

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from checkers_env.adapters import MaterialShaping, VectorMaterialShaping
-from tests.env.adapters.games import DOUBLE_JUMP, ENV_ID, legal_actions
+from tests.playing import DOUBLE_JUMP, ENV_ID, any_legal
 
 GAMMA = 0.9
 
@@ -32,7 +32,7 @@ def test_every_return_falls_by_the_potential_of_its_position(opponent, seed):
     (obs, info), over, steps = env.reset(seed=seed), False, []
     while not over:
         before = lead(obs)
-        obs, reward, over, _, info = env.step(legal_actions(info["action_mask"], rng))
+        obs, reward, over, _, info = env.step(any_legal(rng, info["action_mask"]))
         steps.append((before, reward, 1 if info["player"] == info["actor"] else -1))
     plain = {-1: 0, info["actor"]: 1}.get(info["winner"], -1)
     before, value, _ = steps.pop()
@@ -65,7 +65,7 @@ def test_the_vector_wrapper_pays_what_single_ones_do(opponent, mode, native):
     envs.reset(seed=0)
     singles.reset(seed=0)
     for _ in range(150):
-        actions = legal_actions(np.array(singles.call("action_masks")), rng)
+        actions = any_legal(rng, np.array(singles.call("action_masks")))
         _, rewards, terminated, truncated, _ = envs.step(actions)
         np.testing.assert_allclose(rewards, singles.step(actions)[1], atol=1e-9)
         endings += terminated.sum(), truncated.sum()

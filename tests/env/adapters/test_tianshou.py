@@ -7,6 +7,7 @@ import pytest
 pytest.importorskip("tianshou")
 
 import torch
+from tianshou.algorithm.modelfree.c51 import C51Policy
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.data import Batch, Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
@@ -19,13 +20,8 @@ from checkers_env.adapters import (
     VectorMaterialShaping,
     tianshou,
 )
-from tests.env.adapters.games import (
-    ENV_ID,
-    FirstLegal,
-    assert_is_a_snapshot,
-    legal_actions,
-    positions,
-)
+from tests.env.adapters.games import FirstLegal, assert_is_a_snapshot, positions
+from tests.playing import ENV_ID, any_legal
 
 
 def q_policy():
@@ -72,7 +68,7 @@ def test_boards_left_out_of_a_step_stay_as_they_are():
     stock.reset()
     while not over.all():  # finished boards are left standing
         rows = rng.permutation(np.flatnonzero(~over))[:2]
-        actions = legal_actions(masks[rows], rng)
+        actions = any_legal(rng, masks[rows])
         (obs, *ours, infos), (twin, *theirs, expected) = (
             envs.step(actions, rows) for envs in (native, stock)
         )
@@ -101,8 +97,15 @@ def test_set_opponent():
     assert opponent.asked == 2
 
 
-def test_a_q_learner_becomes_a_policy():
-    policy, (obs, masks) = q_policy(), positions()
+def c51_policy():
+    torch.manual_seed(0)
+    net = Net(state_shape=(7, 8, 8), action_shape=128, num_atoms=3, softmax=True)
+    return C51Policy(model=net, action_space=gymnasium.spaces.Discrete(128), num_atoms=3)
+
+
+@pytest.mark.parametrize("make_policy", [q_policy, c51_policy])
+def test_a_q_learner_becomes_a_policy(make_policy):
+    policy, (obs, masks) = make_policy(), positions()
     expected = policy(Batch(obs=Batch(obs=obs, mask=masks), info=Batch())).act
     np.testing.assert_array_equal(tianshou.as_policy(policy)(obs, masks), expected)
     assert_is_a_snapshot(tianshou.as_policy(policy), policy)

@@ -12,7 +12,8 @@ from torchrl.modules import MaskedCategorical, ProbabilisticActor, QValueActor
 
 import checkers_env
 from checkers_env.adapters import MaskInObservation, torchrl
-from tests.env.adapters.games import ENV_ID, FirstLegal, assert_is_a_snapshot, positions
+from tests.env.adapters.games import FirstLegal, assert_is_a_snapshot, positions
+from tests.playing import ENV_ID
 
 
 def network():
