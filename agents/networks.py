@@ -54,7 +54,7 @@ class ExpertNet(nn.Module):
 
     kind: ClassVar = "expert"
 
-    def __init__(self, *, width: int = 256, blocks: int = 2) -> None:
+    def __init__(self, *, width: int = 128, blocks: int = 3) -> None:
         super().__init__()
         self.sizes = _checked_sizes(width, blocks, widest=2048)
         self.evaluator = Evaluator()
@@ -88,7 +88,7 @@ class ConvNet(nn.Module):
 
     kind: ClassVar = "conv"
 
-    def __init__(self, *, width: int = 32, blocks: int = 2) -> None:
+    def __init__(self, *, width: int = 16, blocks: int = 2) -> None:
         super().__init__()
         self.sizes = _checked_sizes(width, blocks, widest=512)
         self.trunk = nn.Sequential(

@@ -113,7 +113,7 @@ class _Search:
         past = history[0, : self._quiet][-MAX_HISTORY:]
         memory["path"][0, : len(past)], memory["root"] = past, len(past)
         memory["rules"] = kernels.pack_rules(board.rules)
-        self._table, self._known = new_table(depth), np.zeros((2, 0), np.int64)
+        self._table, self._known = new_table(depth, player._seconds), np.zeros((2, 0), np.int64)
         self._moves = np.array(kernels.packed_moves(board), np.int64)
         self._best = int(self._moves[0]), 0, 0  # move, score, depth
 

@@ -15,11 +15,16 @@ ENTRY = np.dtype(
     ]
 )
 AT_LEAST, EXACT, AT_MOST = 1, 0, -1
+_ENTRIES_A_SECOND = 2_000_000
 
 
-def new_table(depth: int) -> Records:
-    """A table for a search of this depth, of at most 32 MB. Its length is a power of two."""
-    return np.zeros(1 << min(7 + depth, 21), ENTRY)
+def new_table(depth: int, seconds: float | None) -> Records:
+    """A table of at most 32 MB, whose length is a power of two.
+
+    It is no larger than the search can fill, since clearing it takes time from the search.
+    """
+    bits = 21 if seconds is None else int(seconds * _ENTRIES_A_SECOND).bit_length()
+    return np.zeros(1 << max(8, min(7 + depth, bits, 21)), ENTRY)
 
 
 @inline

@@ -69,7 +69,7 @@ class PPO(_Checked):
 
     name: ClassVar[str] = "ppo"
 
-    width: int = _between(1, 512, 32)
+    width: int = _between(1, 512, 16)
     """Channels of the default network."""
     blocks: int = _between(0, 20, 2)
     """Its residual blocks."""
@@ -81,7 +81,7 @@ class PPO(_Checked):
     """Steps of self-play for each gradient step."""
     epochs: int = _between(1, 100, 1)
     """Passes over each rollout."""
-    learning_rate: float = _between(0.0, 1e9, 0.002)
+    learning_rate: float = _between(0.0, 1e9, 0.003)
     """At its peak. It falls to nothing by the end of the run."""
     gamma: float = _between(0.0, 1.0, 0.99)
     """Discount per step."""

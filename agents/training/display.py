@@ -34,10 +34,10 @@ def live(history: list[Row]) -> Iterator[Listener]:
         task = bar.add_task("getting ready (the first run compiles the rules)", total=1)
 
         def show(row: Row) -> None:
-            bar.update(task, completed=row["progress"], description=_status(row))
+            bar.update(task, completed=row["progress"], description=_status(history))
             if "scores" in row:
                 scores = [f"{score:.0%}" for score in row["scores"].values()]
-                cells = [_clock(row["seconds"]), f"{row['steps']:,}", *scores, _time_left(row)]
+                cells = [_clock(row["seconds"]), f"{row['steps']:,}", *scores, _time_left(history)]
                 console.print("".join(f"{cell:>13}" for cell in cells))
 
         yield show
@@ -49,7 +49,7 @@ def _notebook(history: list[Row]) -> Listener:
     text, picture = (display(Pretty(""), display_id=True) for _ in range(2))
 
     def show(row: Row) -> None:
-        text.update(Pretty(f"{row['progress']:.0%} done, {_status(row)}"))
+        text.update(Pretty(f"{row['progress']:.0%} done, {_status(history)}"))
         if "scores" in row:
             picture.update(Image(curve_png(history)))
 
@@ -85,12 +85,18 @@ def tensorboard_log(folder: Path, steps: int) -> Iterator[Listener]:
         yield log
 
 
-def _status(row: Row) -> str:
-    return f"{row['steps']:,} steps in {_clock(row['seconds'])}, {_time_left(row)} left"
+def _status(history: list[Row]) -> str:
+    row = history[-1]
+    return f"{row['steps']:,} steps in {_clock(row['seconds'])}, {_time_left(history)} left"
 
 
-def _time_left(row: Row) -> str:
-    return _clock(row["seconds"] * (1 / row["progress"] - 1)) if row["progress"] else "?"
+def _time_left(history: list[Row]) -> str:
+    """At the recent pace, since steps get slower as the teaching search deepens."""
+    earlier, row = history[-20:][0], history[-1]
+    if row["progress"] == earlier["progress"]:
+        return "?"
+    pace = (row["seconds"] - earlier["seconds"]) / (row["progress"] - earlier["progress"])
+    return _clock(pace * (1 - row["progress"]))
 
 
 def _clock(seconds: float) -> str:

@@ -27,7 +27,7 @@ from agents.training.team import Team, device_named, processes
 from checkers_env.checks import brief
 
 CHECKPOINT_SECONDS = 15
-_CURVE_POINTS, _CURVE_SECONDS = 16, 4  # that many, but never closer than this
+_CURVE_POINTS, _CURVE_SHARE = 16, 0.1  # fewer, if they would take more than this share of the time
 _MAX_DEFAULT_THREADS = 8
 
 
@@ -139,7 +139,7 @@ class _Run:
     ) -> None:
         self.config, self.learner, self.tally, self.team = config, learner, tally, learner.team
         self.folder, self.history, self.listeners = folder, history, listeners
-        self._scored = next((row for row in reversed(history) if "scores" in row), None)
+        self._next_score = 0.0, 0.0  # not before this progress, and these seconds
 
     @property
     def progress(self) -> float:
@@ -191,20 +191,21 @@ class _Run:
         if not self.folder or (self.history and not metrics):
             return
         row: Row = {**asdict(self.tally), "progress": self.progress, **metrics}
-        if self._is_time_to_score(row):
-            row["scores"] = curve.scores(Agent(self.learner.network))
-            self._scored = row
+        progress, seconds = self._next_score
+        if self.progress == 1 or (self.progress >= progress and self.tally.seconds >= seconds):
+            row["scores"] = self._score()
         self.folder.log(row)
         self.history.append(row)
         for listener in self.listeners:
             listener(row)
 
-    def _is_time_to_score(self, row: Row) -> bool:
-        last = self._scored
-        if last is None or row["progress"] == 1:
-            return True
-        further = int(row["progress"] * _CURVE_POINTS) > int(last["progress"] * _CURVE_POINTS)
-        return bool(further and row["seconds"] - last["seconds"] >= _CURVE_SECONDS)
+    def _score(self) -> dict[str, float]:
+        start = time.monotonic()
+        scores = curve.scores(Agent(self.learner.network))
+        pause = (time.monotonic() - start) / _CURVE_SHARE
+        next_point = (int(self.progress * _CURVE_POINTS) + 1) / _CURVE_POINTS
+        self._next_score = next_point, self.tally.seconds + pause
+        return scores
 
     def _save(self) -> None:
         content = snapshots.capture(self.learner, self.config, self.tally)

@@ -7,6 +7,7 @@ import torch
 
 import agents
 from agents.networks import ConvNet, ExpertNet, dark_squares
+from agents.search.table import new_table
 from agents.search.teacher import Teacher
 from checkers_env import Board, IllegalMoveError, Rules, kernels
 
@@ -152,3 +153,8 @@ def test_the_teacher_values_each_first_hop_by_its_best_move(agent):
         best = max(worth, key=worth.get)
         assert values.max() == pytest.approx(worth[best], abs=2e-3)
         assert values[board.actions(best)[0]] == pytest.approx(worth[best], abs=2e-3)
+
+
+def test_a_brief_search_gets_a_table_that_is_quick_to_clear():
+    assert new_table(40, 0.004).nbytes == 128 * 1024
+    assert new_table(40, 3600).nbytes == new_table(24, None).nbytes == 32 * 1024**2

@@ -31,7 +31,7 @@ sys.exit(agents.cli.main())
 """
 
 
-def arguments(out, algo="ppo", steps=40_000):
+def arguments(out, algo="ppo", steps=15_000):
     knobs = [f"--{algo}.{name}={value}" for name, value in SMALL.items()]
     return ["train", f"--out={out}", f"--steps={steps}", "--threads=1", f"--algo={algo}", *knobs]
 

@@ -1,0 +1,116 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+import agents
+from agents import checkpoints
+from agents.networks import ConvNet, ExpertNet
+from checkers_env import Board
+
+STORED = Path(__file__).parent / "stored_runs"
+
+
+class Tied(torch.nn.Module):
+    def __init__(self, width=4):
+        super().__init__()
+        self.first = self.again = torch.nn.Linear(448, width)
+        self.norm = torch.nn.BatchNorm1d(width)
+
+
+def saved(network, folder):
+    path = folder / "some.safetensors"
+    path.write_bytes(checkpoints.encode(network, {}, {}))
+    return path
+
+
+def same_weights(a, b):
+    return all(torch.equal(weight, b.state_dict()[name]) for name, weight in a.state_dict().items())
+
+
+@pytest.mark.parametrize("kind", [ExpertNet, ConvNet])
+def test_our_networks_come_back_by_themselves(kind, tmp_path):
+    network = kind(width=5, blocks=3)
+    path, random_state = saved(network, tmp_path), torch.get_rng_state()
+    assert same_weights(network, agents.load(path).network)
+    assert torch.equal(random_state, torch.get_rng_state())
+
+
+def test_a_users_network_needs_a_module_of_its_shape(tmp_path):
+    network = Tied()
+    path = saved(network, tmp_path)
+    assert same_weights(network, agents.load(path, network=Tied()).network)
+    with pytest.raises(ValueError, match="your own network, a 'Tied'"):
+        agents.load(path)
+    with pytest.raises(ValueError, match=r"'again.bias' is \(4,\) in the file and \(5,\)"):
+        agents.load(path, network=Tied(5))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"not a checkpoint at all",
+        lambda data: data[:50],
+        lambda data: data[:-1],
+        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+        lambda data: data.replace(b'width\\": 5', b'width\\": 6'),
+        lambda data: data.replace(b"format_version", b"format_versioN"),
+    ],
+)
+def test_damage_is_named_with_the_file(damage, tmp_path):
+    path = saved(ConvNet(width=5), tmp_path)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match=r"some\.safetensors is damaged"):
+        agents.load(path)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        (None, "not a checkers checkpoint"),
+        ({"checkers": json.dumps({"format_version": 99})}, "format version 99.*upgrade"),
+        ({"checkers": "[]"}, "is damaged"),
+    ],
+)
+def test_other_safetensors_files_are_refused(header, message, tmp_path):
+    safetensors.torch.save_file({"w": torch.zeros(1)}, tmp_path / "other", header)
+    with pytest.raises(ValueError, match=message):
+        agents.load(tmp_path / "other")
+
+
+def test_a_wrong_path_names_the_choices(tmp_path):
+    for path in (tmp_path, tmp_path / "absent"):
+        with pytest.raises(FileNotFoundError, match="a run folder, a checkpoint file or 'pretr"):
+            agents.load(path)
+
+
+def test_every_format_version_has_stored_runs():
+    versions = {path.name for path in STORED.iterdir() if path.is_dir()}
+    assert versions == {f"version-{n + 1}" for n in range(checkpoints.FORMAT_VERSION)}
+
+
+@pytest.mark.parametrize("run", sorted(STORED.glob("*/*/")), ids=lambda path: path.name)
+def test_stored_runs_still_load_and_resume(run, tmp_path):
+    expected = json.loads((run.parent / "expected.json").read_text())[run.name]
+    board = Board(expected["fen"])
+    agent = agents.load(run)
+    assert agent.value(board.observation()) == pytest.approx(expected["value"], abs=1e-5)
+    probabilities = agent.probabilities(board.observation(), board.action_mask())
+    assert probabilities[probabilities > 0] == pytest.approx(expected["probabilities"], abs=1e-5)
+    assert agent.with_search(depth=2).analyze(board).value == pytest.approx(
+        expected["searched_value"], abs=1e-3
+    )
+
+    rows, copy = [], shutil.copytree(run, tmp_path / "run")
+    agents.train(agents.TrainConfig(out=copy, resume=True), on_metrics=rows.append, quiet=True)
+    assert rows[0]["iterations"] == 2
+    assert rows[-1]["progress"] == 1
+
+
+def test_the_shipped_agent_is_small_and_strong():
+    assert checkpoints.find("pretrained").stat().st_size < 5_000_000
+    assert agents.match("pretrained", "alphabeta:4", openings="two-move").score > 0.6
