@@ -91,9 +91,9 @@ def single(games: int = 150) -> Contender:
     return lambda: timed(sum(map(len, records)), play)
 
 
-def vector(boards: int, steps: int, threads: int = 1) -> Contender:
+def vector(boards: int, steps: int, threads: int = 1, opponent: str | None = None) -> Contender:
     """Steps that only restart a finished game take their time, but are not counted."""
-    envs = gymnasium.make_vec(ENV_ID, boards, opponent=None, num_threads=threads)
+    envs = gymnasium.make_vec(ENV_ID, boards, opponent=opponent, num_threads=threads)
     rng, (_, info) = np.random.default_rng(0), envs.reset(seed=0)
     record, moves, warm_up = [], 0, 150  # by then the games are at all stages
     for step in range(warm_up + steps):
@@ -154,13 +154,15 @@ def main(rounds: int = 31) -> None:
         "single": single(),
         "1,024 boards": vector(1024, 200),
         "ceiling at 1,024": ceiling(1024, 200),
+        "10,240 v random": vector(10_240, 20, opponent="random"),
+        "10,240 v random, 2 threads": vector(10_240, 20, threads=2, opponent="random"),
         "10,240 boards": vector(10_240, 40),
         "10,240 boards, 2 threads": vector(10_240, 40, threads=2),
         "ceiling at 10,240": ceiling(10_240, 40),
     }
     turns = [{name: contend() for name, contend in contenders.items()} for _ in range(rounds)]
     for name in contenders:
-        print(f"{name:<26}{median(turn[name] for turn in turns):>14,.0f} steps/s")
+        print(f"{name:<28}{median(turn[name] for turn in turns):>14,.0f} steps/s")
     for ours, theirs in [
         ("single", "OpenSpiel, same job"),
         ("single", "OpenSpiel, reused buffers"),
@@ -168,9 +170,10 @@ def main(rounds: int = 31) -> None:
         ("1,024 boards", "OpenSpiel, reused buffers"),
         ("1,024 boards", "ceiling at 1,024"),
         ("10,240 boards", "ceiling at 10,240"),
+        ("10,240 v random, 2 threads", "10,240 v random"),
         ("10,240 boards, 2 threads", "10,240 boards"),
     ]:
-        print(f"{ours + ' / ' + theirs:<44}{median(t[ours] / t[theirs] for t in turns):>8.2f}")
+        print(f"{ours + ' / ' + theirs:<46}{median(t[ours] / t[theirs] for t in turns):>8.2f}")
     for boards in (1024, 10_240):
         print(f"memory at {boards:,} boards: {bytes_per_board(boards):,.0f} bytes a board")
 

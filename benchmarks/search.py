@@ -43,6 +43,7 @@ def main(agent: str = "pretrained") -> None:
         pressed.append(time.perf_counter())
         signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     threading.Timer(0.53, press_ctrl_c).start()
     try:
         player.choose(Board())

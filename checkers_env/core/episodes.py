@@ -56,7 +56,9 @@ FACTS = ("player", "actor", "winner", "termination")
 Verdict = tuple[float, bool, bool, int, int, int, int]
 
 CACHE_LINE = 64
-STREAMING_ROWS = 6144  # so many observations (11 MB) would not stay in the caches anyway
+# From here on, this step's observations and the last (11 MB) do not stay in the caches anyway.
+# Below it, streaming would quicken the step, but slow by more whatever reads them next.
+STREAMING_ROWS = 3072
 
 
 @inline
