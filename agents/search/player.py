@@ -4,7 +4,7 @@ import math
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -102,7 +102,7 @@ class _Search:
     def __init__(self, player: SearchPlayer, board: Board, depth: int) -> None:
         self._agent, self._turn, self._last_depth = player.agent, board.turn, depth
         games, history = kernels.arrays_of(board)
-        self._position = tuple(int(games[name][0]) for name in ("own", "enemy", "kings"))
+        self._position = int(games["own"][0]), int(games["enemy"][0]), int(games["kings"][0])
         self._quiet = int(games["quiet"][0])
 
         self.memory = memory = new_memory()
@@ -140,7 +140,7 @@ class _Search:
         """With leaves in PyTorch, search again and again until no leaf had to be guessed."""
         memory, moves, scores = self.memory, self._moves, np.empty_like(self._moves)
         while True:
-            root: Any = self._position, self._quiet, depth
+            root = self._position, self._quiet, depth
             done = score_moves(
                 memory, self._table, self._known, *root, 0, moves, len(moves), scores
             )
