@@ -14,7 +14,7 @@ call each other in one folder.
 from checkers_env.board import arrays_of, board_from_arrays, packed_moves
 from checkers_env.core.baselines import MERITS, merit_index, take_most_promising
 from checkers_env.core.chance import scramble
-from checkers_env.core.encoding import CELLS, write_masks, write_observations
+from checkers_env.core.encoding import CELLS, write_observations
 from checkers_env.core.game import (
     GAME,
     Record,
@@ -41,11 +41,9 @@ from checkers_env.core.rules import (
     ACTIONS,
     CROWNING_ROW,
     HOME_ROW,
-    NEIGHBOUR,
     Position,
     jumps,
     legal_hops,
-    turn_board,
 )
 from checkers_env.envs.state import games_in
 from checkers_env.packing import pack_rules, unpack_move
@@ -58,7 +56,6 @@ __all__ = [
     "HOME_ROW",
     "MAX_MOVES",
     "MERITS",
-    "NEIGHBOUR",
     "Position",
     "Record",
     "Records",
@@ -90,8 +87,6 @@ __all__ = [
     "scramble",
     "stack_words",
     "take_most_promising",
-    "turn_board",
     "unpack_move",
-    "write_masks",
     "write_observations",
 ]
