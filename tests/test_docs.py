@@ -7,6 +7,10 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXTRAS = {
+    "integrations.md": ["pettingzoo", "sb3_contrib", "tianshou", "torchrl"],
+    "notebooks.md": ["anywidget"],
+}
 
 
 def pages():
@@ -19,6 +23,8 @@ def pages():
 
 @pytest.mark.parametrize("page", list(pages()))
 def test_the_examples_run(page, tmp_path, monkeypatch):
+    for library in EXTRAS.get(page.name, []):
+        pytest.importorskip(library)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}  # a page's later examples may build on its earlier ones
     for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S):
