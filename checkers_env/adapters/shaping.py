@@ -18,17 +18,20 @@ from checkers_env.core.baselines import KING, MAN
 from checkers_env.core.encoding import Planes
 from checkers_env.core.game import NOBODY
 
+# Whole numbers, so that the sum is exact whatever order a CPU adds it in.
+_WORTH = np.array([MAN, KING, -MAN, -KING], np.float64)
+
 
 class _Material:
     """The arithmetic, on one board's values or on arrays of them."""
 
     def __init__(self, gamma: float, scale: float) -> None:
         self._gamma = amount("gamma", gamma, high=1)
-        self._worth = amount("scale", scale) / MAN * np.array([MAN, KING, -MAN, -KING])
+        self._scale = amount("scale", scale) / MAN
 
     def potential(self, planes: Planes) -> Any:
         """The lead of the player whose view this is."""
-        return np.einsum("...pij->...p", planes[..., :4, :, :]) @ self._worth
+        return np.einsum("...pij->...p", planes[..., :4, :, :]) @ _WORTH * self._scale
 
     def bonus(self, before: Any, after: Any, terminated: Any, info: Info) -> Any:
         # In self-play the new view may be the other player's, whose lead is the actor's deficit.

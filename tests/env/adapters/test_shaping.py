@@ -91,3 +91,14 @@ def test_a_reset_of_no_boards_catches_up_with_set_state():
 def test_bad_settings_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         MaterialShaping(gymnasium.make(ENV_ID), **{"gamma": 0.9, **bad})
+
+
+@pytest.mark.parametrize("men", range(1, 9))
+def test_level_material_earns_exactly_nothing(men):
+    black, white = (",".join(map(str, range(first, first + men))) for first in (1, 25))
+    options = {"fen": f"B:W{white},K24:B{black},K9"}
+    single = MaterialShaping(gymnasium.make(ENV_ID, opponent=None), gamma=0.9)
+    vector = VectorMaterialShaping(gymnasium.make_vec(ENV_ID, 3, opponent=None), gamma=0.9)
+    action = single.reset(options=options)[1]["action_mask"].argmax()
+    vector.reset(options=options)
+    assert [single.step(action)[1], *vector.step([action] * 3)[1]] == [0, 0, 0, 0]
