@@ -4,13 +4,13 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from checkers_env.adapters import MaterialShaping, VectorMaterialShaping
-from tests.playing import DOUBLE_JUMP, ENV_ID, any_legal
+from tests.playing import DOUBLE_JUMP, any_legal, make, make_vec
 
 GAMMA = 0.9
 
 
 def shaped(**options):
-    return MaterialShaping(gymnasium.make(ENV_ID, **options), gamma=GAMMA, scale=1)
+    return MaterialShaping(make(**options), gamma=GAMMA, scale=1)
 
 
 def lead(planes):
@@ -56,9 +56,7 @@ def test_truncation_keeps_the_potential_for_the_learner_to_bootstrap_from():
 def test_the_vector_wrapper_pays_what_single_ones_do(opponent, mode, native):
     options = {"opponent": opponent, "max_episode_steps": 70 if opponent is None else 35}
     sync = {"vectorization_mode": "sync", "vector_kwargs": {"autoreset_mode": mode}}
-    boards = gymnasium.make_vec(
-        ENV_ID, 6, **({"autoreset_mode": mode} if native else sync), **options
-    )
+    boards = make_vec(6, **({"autoreset_mode": mode} if native else sync), **options)
     envs = VectorMaterialShaping(boards, gamma=GAMMA, scale=1)
     singles = gymnasium.vector.SyncVectorEnv([lambda: shaped(**options)] * 6, autoreset_mode=mode)
     rng, endings = np.random.default_rng(0), np.zeros(2, int)
@@ -76,7 +74,7 @@ def test_the_vector_wrapper_pays_what_single_ones_do(opponent, mode, native):
 
 
 def test_a_reset_of_no_boards_catches_up_with_set_state():
-    envs = VectorMaterialShaping(gymnasium.make_vec(ENV_ID, 1, opponent=None), gamma=1, scale=1)
+    envs = VectorMaterialShaping(make_vec(1, opponent=None), gamma=1, scale=1)
     envs.reset(options={"fen": "B:W32:B1,2,3"})
     state = envs.unwrapped.get_state()
     envs.reset()
@@ -90,15 +88,15 @@ def test_a_reset_of_no_boards_catches_up_with_set_state():
 )
 def test_bad_settings_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
-        MaterialShaping(gymnasium.make(ENV_ID), **{"gamma": 0.9, **bad})
+        MaterialShaping(make(), **{"gamma": 0.9, **bad})
 
 
 @pytest.mark.parametrize("men", range(1, 9))
 def test_level_material_earns_exactly_nothing(men):
     black, white = (",".join(map(str, range(first, first + men))) for first in (1, 25))
     options = {"fen": f"B:W{white},K24:B{black},K9"}
-    single = MaterialShaping(gymnasium.make(ENV_ID, opponent=None), gamma=0.9)
-    vector = VectorMaterialShaping(gymnasium.make_vec(ENV_ID, 3, opponent=None), gamma=0.9)
+    single = MaterialShaping(make(opponent=None), gamma=GAMMA)
+    vector = VectorMaterialShaping(make_vec(3, opponent=None), gamma=GAMMA)
     action = single.reset(options=options)[1]["action_mask"].argmax()
     vector.reset(options=options)
     assert [single.step(action)[1], *vector.step([action] * 3)[1]] == [0, 0, 0, 0]
