@@ -98,20 +98,22 @@ class ExpertNet(nn.Module):
         return out[:, :-1], out[:, -1].tanh()
 
     def grown(self, **sizes: Any) -> "ExpertNet":
-        """The same function with room to learn: more `blocks`, `phases` for one, `draw_planes`."""
-        sizes = {**self.sizes, **sizes}
-        grown = ExpertNet(**sizes).to(next(self.parameters()))
+        """The same function with room to learn: more `blocks`, `phases` for one, `draw_planes`, or
+        a greater `evaluator_width`."""
+        grown = ExpertNet(**self.sizes | sizes).to(next(self.parameters()))
         (first, *blocks, norm, last), old = grown.trunk, list(self.trunk)
-        copies = [*zip(blocks, old[1:-2], strict=False), (norm, old[-2]), (last, old[-1])]
+        copies = [(first, old[0]), (norm, old[-2]), (last, old[-1])]
+        copies += zip(blocks, old[1:-2], strict=False)
         copies += zip(phases_of(grown.evaluator), cycle(phases_of(self.evaluator)))
-        for new, source in copies:
-            new.load_state_dict(source.state_dict())
-        for block in blocks[self.sizes["blocks"] :]:  # these add nothing yet
-            for weight in block.get_submodule("down").parameters():
-                nn.init.zeros_(weight)
-        inputs = old[0].state_dict()
-        added = 2 * (grown.draw_planes - self.draw_planes)
-        first.load_state_dict(inputs | {"weight": nn.functional.pad(inputs["weight"], (0, added))})
+        # What is new adds nothing yet.
+        silent = [first, *(phase.second for phase in phases_of(grown.evaluator))]
+        silent += [block.get_submodule("down") for block in blocks]
+        with torch.no_grad():
+            for weight in nn.ModuleList(silent).parameters():
+                weight.zero_()
+            for new, source in copies:
+                for weight, known in zip(new.parameters(), source.parameters(), strict=True):
+                    weight[tuple(map(slice, known.shape))] = known
         return grown
 
 

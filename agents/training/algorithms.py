@@ -183,6 +183,8 @@ class EngineSelfPlay(Settings):
     """The endgame tables' size. Five pieces take a few minutes to solve, once."""
     phases: int = between(1, 8, 4)
     """An evaluator with one phase is copied into so many."""
+    width: int = between(0, 2048, 0, implied=0)
+    """A narrower evaluator grows to so many units, a multiple of 64."""
     rollout: int = between(64, 1_000_000, 32_768)
     """Plies of self-play between rounds of learning."""
     buffer: int = between(64, 10_000_000, 1_000_000)

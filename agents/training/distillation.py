@@ -5,7 +5,6 @@ not touched.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,13 @@ from agents.endgames.lookup import write_positions
 from agents.endgames.tablebase import DEFAULT_PIECES, Tablebase
 from agents.networks import ExpertNet
 from agents.search import selective
-from agents.search.engine import new_search
 from agents.search.exact import NO_DRAWS
 from agents.search.integer import MAX_SCORE, SCALE, integer_weights
 from agents.search.lasting_table import WIN
 from agents.search.selective import Search
 from agents.search.teacher import Values
 from agents.training.algorithms import Distillation, EngineSelfPlay
-from agents.training.engine import teaching_evaluator
+from agents.training.engine import Searches, teaching_evaluator
 from agents.training.expert import LOSS_NAMES, policy_loss, varied_starts
 from agents.training.learner import Context, Learner, decay
 from agents.training.soap import Soap
@@ -62,14 +60,14 @@ SAMPLE = np.dtype(
 
 class DistillationLearner(Learner):
     def __init__(self, settings: Distillation, network: nn.Module, context: Context) -> None:
-        self.weights = integer_weights(teaching_evaluator(network, context))
+        weights = integer_weights(teaching_evaluator(network, context))
         if type(network) is ExpertNet:
             blocks = max(settings.blocks, network.sizes["blocks"])
             network = network.grown(blocks=blocks, draw_planes=True)
         super().__init__(network, context)
-        self.settings, self.tablebase = settings, Tablebase(settings.pieces)
+        self.settings, self.searches = settings, Searches(weights, Tablebase(settings.pieces))
         policy = [w for name, w in network.named_parameters() if not name.startswith("evaluator.")]
-        self.optimizer = Soap(policy, lr=0, weight_decay=0.01)
+        self.optimizer = Soap(policy, lr=0, weight_decay=0.01, bfloat16=settings.bfloat16)
         rng = np.random.default_rng(context.seed)
         count = min(_STARTS, 10 * settings.boards)
         starts = varied_starts(context.config.opening, settings.endgame_share, rng, count)
@@ -115,24 +113,15 @@ class DistillationLearner(Learner):
 
     def label(self, games: Records, history: Words) -> Records:
         """`SAMPLE[N]`: the engine's value of each game's actions."""
-        samples, threads = np.zeros(len(games), SAMPLE), torch.get_num_threads()
+        samples = np.zeros(len(games), SAMPLE)
         samples["game"] = games
-
-        def work(part: Records, past: Words) -> None:
-            search = new_search(self.weights, self.tablebase, megabytes=1)
-            search.thread["pieces"] = self.tablebase.pieces
-            search.thread["rules"] = pack_rules(AMERICAN.rules)
-            _write_values(search, self.settings.depth, past, part)
-
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, np.array_split(samples, threads), np.array_split(history, threads)))
+        self.searches.share(_write_values, self.settings.depth, history, samples)
         return samples
 
     def _step(self, rng: np.random.Generator) -> Records:
         """One hop on every board. Forced hops teach only the value, so few of them are kept."""
         games, history = games_in(self.envs.get_state())
-        words = np.stack([games["forward"], games["backward"]], 1).astype("<i8")
-        legal = np.unpackbits(words.view(np.uint8), 1, bitorder="little").view(bool)
+        legal = self.envs.action_masks().astype(bool)
         actions, free = legal.argmax(1), legal.sum(1) > 1
         with torch.no_grad():
             logits = self._outputs(games[free])[0].cpu().numpy()

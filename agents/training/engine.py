@@ -6,7 +6,9 @@ touched.
 """
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +38,7 @@ from checkers_env.kernels import (
     jumps,
     kernel,
     legal_moves,
+    pack_rules,
     piece_planes,
     play_move,
     position_key,
@@ -81,11 +84,34 @@ def teaching_evaluator(network: nn.Module, context: Context) -> nn.Module:
     return evaluator
 
 
+class Searches:
+    """A search for each of PyTorch's threads, by the official rules."""
+
+    def __init__(self, weights: Records, tablebase: Tablebase) -> None:
+        self._weights, self._tablebase, self._searches = weights, tablebase, list[Search]()
+
+    def share(self, work: Callable[..., None], settings: Any, *arrays: Any) -> None:
+        """Call `work(search, settings, *parts)` in each thread, with its part of each array."""
+        threads = torch.get_num_threads()
+        while len(self._searches) < threads:
+            search = new_search(self._weights, self._tablebase, megabytes=1)
+            search.thread["rules"] = pack_rules(AMERICAN.rules)
+            search.thread["pieces"] = self._tablebase.pieces
+            self._searches.append(search)
+        parts = [np.array_split(array, threads) for array in arrays]
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, self._searches, repeat(settings), *parts))
+
+
 class EngineLearner(Learner):
     def __init__(self, settings: EngineSelfPlay, network: nn.Module, context: Context) -> None:
         evaluator = teaching_evaluator(network, context)
-        if type(network) is ExpertNet and network.sizes["phases"] == 1 < settings.phases:
-            network = network.grown(phases=settings.phases)
+        if type(network) is ExpertNet:
+            phases, width = network.sizes["phases"], network.sizes["evaluator_width"]
+            network = network.grown(
+                phases=settings.phases if phases == 1 else phases,
+                evaluator_width=max(settings.width, width),
+            )
             evaluator = network.evaluator
         if context.config.opening is not None:
             raise ValueError("the engine's games begin with random moves: give no opening")
@@ -127,16 +153,9 @@ class EngineLearner(Learner):
         """`PLY[length]`, from fresh games, with each `value` its position's target."""
         weights, plies = integer_weights(self.evaluator), np.zeros(length, PLY)
         settings = _Play(*(getattr(self.settings, name) for name in _Play._fields))
-        threads = torch.get_num_threads()
-        dice = rng.integers(2**63, size=threads, dtype=np.uint64).view([("rng", np.uint64)])
-
-        def work(part: Records, die: Record) -> None:
-            search = new_search(weights, self.tablebase, megabytes=1)
-            search.thread["rules"], search.thread["pieces"] = (1, 3, 0), self.tablebase.pieces
-            _play_games(search, settings, die, part)
-
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, np.array_split(plies, threads), dice))
+        dice = rng.integers(2**63, size=torch.get_num_threads(), dtype=np.uint64)
+        searches = Searches(weights, self.tablebase)
+        searches.share(_play_games, settings, dice.view([("rng", np.uint64)]), plies)
         return plies
 
     def state_dict(self) -> dict[str, Any]:
@@ -235,10 +254,10 @@ def _play_game(search: Search, settings: _Play, dice: Record, out: Records) -> i
 
 
 @kernel
-def _play_games(search: Search, settings: _Play, dice: Record, out: Records) -> None:
-    done = 0
+def _play_games(search: Search, settings: _Play, dice: Records, out: Records) -> None:
+    done, search.thread.rules[2] = 0, 0  # no limit on quiet plies, which the evaluator cannot see
     while done < len(out):
-        done += _play_game(search, settings, dice, out[done:])
+        done += _play_game(search, settings, dice[0], out[done:])
     for index in range(len(out) - 2, -1, -1):
         ply = out[index]
         ply.value += ply.lean * (-settings.gamma * out[index + 1].value - ply.value)

@@ -15,12 +15,20 @@ _MOMENTUM, _MEMORY, _REFRESH_EVERY = 0.9, 0.99, 20
 class Soap(torch.optim.Optimizer):
     """A convolution counts as a matrix. Vectors get plain Adam, with no weight decay.
 
-    A side longer than `longest` keeps Adam's axes, as finding better ones costs its cube.
+    A side longer than `longest` keeps Adam's axes, as finding better ones costs its cube. With
+    `bfloat16`, gradients are turned to the axes and back in 16 bits.
     """
 
     def __init__(
-        self, parameters: Iterable[Tensor], *, lr: float, weight_decay: float, longest: int = 512
+        self,
+        parameters: Iterable[Tensor],
+        *,
+        lr: float,
+        weight_decay: float,
+        longest: int = 512,
+        bfloat16: bool = False,
     ) -> None:
+        self._bfloat16 = bfloat16
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "longest": longest})
 
     @torch.no_grad()
@@ -37,10 +45,12 @@ class Soap(torch.optim.Optimizer):
                 if weight.ndim >= 2:
                     _track_axes(state, gradient, group["longest"])
                     left, right = state.get("left_axes"), state.get("right_axes")
-                    gradient = gradient if left is None else left.T @ gradient
-                    update = _adam(state, gradient if right is None else gradient @ right)
-                    update = update if left is None else left @ update
-                    update = update if right is None else update @ right.T
+                    with torch.autocast(weight.device.type, torch.bfloat16, self._bfloat16):
+                        gradient = gradient if left is None else left.T @ gradient
+                        gradient = gradient if right is None else gradient @ right
+                        update = _adam(state, gradient.to(weight.dtype))
+                        update = update if left is None else left @ update
+                        update = update if right is None else update @ right.T
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                 else:
                     update = _adam(state, gradient)
