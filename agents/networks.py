@@ -100,7 +100,8 @@ class ExpertNet(nn.Module):
     def grown(self, **sizes: Any) -> "ExpertNet":
         """The same function with room to learn: more `blocks`, `phases` for one, `draw_planes`, or
         a greater `evaluator_width`."""
-        grown = ExpertNet(**self.sizes | sizes).to(next(self.parameters()))
+        sizes = self.sizes | sizes
+        grown = ExpertNet(**sizes).to(next(self.parameters()))
         (first, *blocks, norm, last), old = grown.trunk, list(self.trunk)
         copies = [(first, old[0]), (norm, old[-2]), (last, old[-1])]
         copies += zip(blocks, old[1:-2], strict=False)

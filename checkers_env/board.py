@@ -20,7 +20,7 @@ from checkers_env.variants import AMERICAN, Variant, variant_of
 
 MAX_PERFT_DEPTH = 20
 _MAX_LISTED = 50  # moves in a message
-_COLORS, _MOVE_OF = tuple(Color), attrgetter("move")
+_COLORS, _RANK_OF = tuple(Color), attrgetter("rank")
 _FLOAT32, _INT8, _INT64 = map(np.dtype, (np.float32, np.int8, np.int64))
 _NO_HISTORY = np.zeros(2, np.int64)  # room for one ply, which kernels write and never read
 
@@ -117,7 +117,7 @@ class Board:
     @property
     def legal_moves(self) -> list[Move]:
         """Every whole move, each capture path apart. In mid-jump, the ways to finish."""
-        return list(map(_MOVE_OF, self._legal()))
+        return [option.move for option in self._legal()]
 
     def parse_move(self, move: Move | str) -> Move:
         """The legal move meant by a `Move` or its text. A capture may leave out its middle squares.
@@ -133,13 +133,13 @@ class Board:
 
     def push(self, move: Move | str) -> Move:
         """Play a whole move, and return it. Play may go on past a draw by rule."""
-        _, legal, actions, _, _ = self._option(move)
+        option = self._option(move)
         before = node = self._node
-        whole = None if before[_STATUS][_JUMPER] else legal
-        for action in actions:
+        whole = None if before[_STATUS][_JUMPER] else option.move
+        for action in option.actions:
             node = self._after(node, action, before, whole)
         self._node, self._options = node, None
-        return legal
+        return option.move
 
     def step(self, action: int) -> None:
         """Play one hop. In a multi-jump the same player is to move afterwards."""
@@ -298,7 +298,7 @@ class Board:
         if self._options is None:
             games, _, status, _, _ = self._node
             options = self._packing.options(games, status[_TURN], self._rule_set)
-            options.sort()
+            options.sort(key=_RANK_OF)
             self._options = options
         return self._options
 
@@ -397,7 +397,7 @@ def _options_along(board: Board, path: tuple[int, ...]) -> list[Option]:
     # Of the paths with one effect, that one is meant which lands nearest behind each piece.
     per_reach = 4 * board.variant.squares
     fits.sort(key=lambda option: [action // per_reach for action in option.actions])
-    return sorted({option.word: option for option in reversed(fits)}.values())
+    return sorted({option.word: option for option in reversed(fits)}.values(), key=_RANK_OF)
 
 
 def illegal_action_message(board: Board, action: int) -> str:

@@ -99,7 +99,8 @@ def action_array(
             f"not {array.dtype} of shape {array.shape}"
         )
     own = array.astype(np.int64)  # always a copy, so it is contiguous, aligned and writable
-    if own.view(np.uint64).max(initial=0) >= actions:
+    unsigned = own.view(np.uint64)
+    if count and unsigned[unsigned.argmax()] >= actions:  # quicker than `max` on a short array
         row = int(np.flatnonzero((own < 0) | (own >= actions))[0])
         raise InvalidMoveError(
             f"{source} must be from 0 to {actions - 1}, but board {row} has {array[row]}"

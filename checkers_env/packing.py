@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 from types import ModuleType
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +23,16 @@ from checkers_env.variants import AMERICAN, Variant
 
 _DIRECTIONS = [(1, -1), (1, 1), (-1, -1), (-1, 1)]  # rows down and columns right, for the mover
 _CACHED_MOVES = 8192
+_ROOM = american_moves.MAX_MOVES - 1  # still ample, and NumPy keeps arrays under 1 kB at hand
 _INT64 = np.dtype(np.int64)
 _PIECES = [(Piece(color, king=False), Piece(color, king=True)) for color in Color]
 
 
-class Option(NamedTuple):
-    """A move in all its forms. Options sort by path, and paths with one effect share a word."""
+@dataclass(slots=True)  # whose fields are quicker to read than a named tuple's
+class Option:
+    """A move in all its forms. Paths with one effect share a word."""
 
-    rank: str  # the path as characters, which sort fastest
+    rank: str  # the path as characters, by which options sort fastest
     move: Move
     actions: tuple[int, ...]
     word: int
@@ -152,11 +154,11 @@ class _AmericanPacking(Packing):
         return kind(*_counts(rules))
 
     def options(self, games: Records, turn: int, rules: RuleSet) -> list[Option]:
-        words = np.empty(american_moves.MAX_MOVES, _INT64)
+        words = np.empty(_ROOM, _INT64)
         count = self._moves_of.call(games, words, rules)
-        listed = words[:count].tolist()
+        listed, known = words[:count].tolist(), self._known[turn]
         try:
-            return list(map(self._known[turn].__getitem__, listed))
+            return [known[word] for word in listed]
         except KeyError:
             return [self.option(word, turn) for word in listed]
 

@@ -6,6 +6,7 @@ Each board has a stream of its own, so results depend on neither batch size nor 
 import numpy as np
 
 from checkers_env.core.game import Record
+from checkers_env.core.intrinsics import signed
 from checkers_env.core.jit import inline
 
 
@@ -20,4 +21,4 @@ def scramble(word: np.uint64) -> np.uint64:
 def below(dice: Record, limit: int) -> int:
     """A random number from 0 to `limit - 1`, for a limit below 2**31."""
     dice.rng += np.uint64(0x9E3779B97F4A7C15)
-    return int(np.int64(scramble(dice.rng) >> np.uint64(32))) * limit >> 32
+    return signed(scramble(dice.rng) >> np.uint64(32)) * limit >> 32

@@ -14,6 +14,7 @@ from checkers_env.core.game import (
     FORFEIT,
     NOBODY,
     ONGOING,
+    SHORTEST_CYCLE,
     Planes,
     Record,
     Records,
@@ -21,8 +22,9 @@ from checkers_env.core.game import (
     Words,
     winner_of,
 )
-from checkers_env.core.intrinsics import fetch_and_add, prefetch
-from checkers_env.core.jit import inline, kernel, short_kernel
+from checkers_env.core.intrinsics import fence, fetch_and_add, lowest_bit
+from checkers_env.core.jit import compiled_as, inline, kernel, short_kernel
+from checkers_env.core.lanes import LANES, lane_bits, load_lanes, store_lanes, where
 from checkers_env.core.simulation import streams, write_shown_mask, write_view
 
 SEAT = np.dtype(
@@ -50,7 +52,6 @@ REFUSED = -1  # a step's answer, in place of a tally or a termination, when it c
 FINISHED = 2**32  # what a finished episode adds to a tally, where a forfeit adds 1
 # In place of an action, which spares a reset the compiling of kernels of its own.
 LOOK, RESTART = -1, -2
-_ROWS_AHEAD = 12
 
 
 class Settings(NamedTuple):
@@ -70,6 +71,7 @@ class Deck(NamedTuple):
     color: int
 
 
+Boards = tuple[Records, Words, Records]  # games, history and seats
 FACTS = ("player", "actor", "winner", "termination")
 # obs[N, ...], mask[N, actions], and an array [N] for each part of a `Verdict`
 Outputs = tuple[Planes, Any, tuple[Any, ...]]
@@ -78,14 +80,13 @@ Verdict = tuple[float, bool, bool, int, int, int, int]
 
 
 @inline
-def _is_finished(game: Record, seat: Record, settings: Settings) -> bool:
-    return bool(game.termination != ONGOING or seat.steps >= settings.max_steps)
+def _is_finished(game: Record, seat: Record, settings: Settings) -> Any:
+    return (game.termination != ONGOING) | (seat.steps >= settings.max_steps)
 
 
 @inline
-def _awaits_opponent(game: Record, seat: Record) -> bool:
-    playing = seat.opponent != SELF_PLAY and game.termination == ONGOING
-    return bool(playing and game.turn != seat.agent)
+def _awaits_opponent(game: Record, seat: Record) -> Any:
+    return (seat.opponent != SELF_PLAY) & (game.termination == ONGOING) & (game.turn != seat.agent)
 
 
 @inline
@@ -119,11 +120,15 @@ def _deal(games: Records, row: Any, history: Words, seat: Record, deck: Deck) ->
 
 
 @inline
+def _count_step(game: Record, seat: Record) -> None:
+    seat.actor, seat.steps = game.turn, seat.steps + 1
+
+
+@inline
 def _act(game: Record, history: Words, seat: Record, action: int, settings: Settings) -> bool:
     """Returns whether the action forfeits the game."""
     rules = settings.rules
-    seat.actor = game.turn
-    seat.steps += 1
+    _count_step(game, seat)
     if not engine.is_legal(game, action, rules):
         if settings.on_illegal != _RANDOM_HOP:
             game.termination = FORFEIT
@@ -133,14 +138,80 @@ def _act(game: Record, history: Words, seat: Record, action: int, settings: Sett
     return False
 
 
+def _play_in_lanes(
+    boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
+) -> tuple[int, int]:
+    games, history, seats = boards
+    rules, played, waiting, may_repeat = settings.rules, 0, 0, 0
+    for place in range(0, rows - LANES + 1, LANES):
+        row = first + place
+        game, seat = load_lanes(games, row), load_lanes(seats, row)
+        if replying:
+            playing = _awaits_opponent(game, seat) & (seat.opponent == RANDOM)
+            playing &= engine.moves_are_hops(game, rules)
+            choice = below(where(playing, seat), engine.count_hops(game, rules))
+            action = engine.nth_hop(game, choice, rules)
+        else:
+            action = load_lanes(actions, row)
+            playing = (action >= 0) & (_is_finished(game, seat, settings) == 0)
+            playing &= engine.is_legal(game, action, rules)
+            _count_step(game, where(playing, seat))
+        store_lanes(seats, row, seat)
+        engine.advance_lanes(game, history, row, playing, action, rules)
+        store_lanes(games, row, game)
+        played |= lane_bits(playing) << place
+        waiting |= lane_bits(_awaits_opponent(game, seat)) << place
+        may_repeat |= lane_bits(playing & (game.quiet >= SHORTEST_CYCLE)) << place
+    while may_repeat:
+        index, may_repeat = np.uint64(first + lowest_bit(may_repeat)), may_repeat & may_repeat - 1
+        engine.judge(games[index], history[index], rules)
+    return played, waiting
+
+
+def _by_lanes(boards: Any, settings: Any, *others: Any) -> Any:
+    has_lanes = hasattr(engine.engine_of(settings[0].instance_class), "advance_lanes")
+    return _play_in_lanes if has_lanes else _play_usual
+
+
+@compiled_as(_by_lanes)
+def _play_usual(
+    boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
+) -> tuple[int, int]:
+    """If the engine can, play the legal actions, or the random replies of one hop, side by side.
+
+    Returns a bit for each row that has played, and one for each that may still await an opponent.
+    """
+    return 0, 0
+
+
 @inline
-def _observe(
-    game: Record, seat: Record, settings: Settings, obs: Any, mask: Any, streaming: bool
-) -> Verdict:
-    """While an external opponent is to reply, this shows its view."""
+def _step_block(
+    boards: Boards, settings: Settings, deck: Deck, actions: Words, first: int, rows: int
+) -> int:
+    """Step up to 64 rows: first all that is usual, then the rest one by one. Counts forfeits."""
+    (games, history, seats), forfeits = boards, 0
+    for replying in range(2):
+        played, waiting = _play_usual(boards, settings, actions, first, rows, replying)
+        left = waiting if replying else ~played & (2 << rows - 1) - 1
+        while left:
+            # An unsigned index spares every array the test for a negative one.
+            row, left = np.uint64(first + lowest_bit(left)), left & left - 1
+            game, seat, action = games[row], seats[row], LOOK if replying else actions[row]
+            if action >= 0 and not _is_finished(game, seat, settings):
+                forfeits += _act(game, history[row], seat, action, settings)
+            elif action != LOOK:
+                _deal(games, row, history[row], seat, deck)
+            _reply(game, history[row], seat, settings)
+        if not waiting:
+            break
+    return forfeits
+
+
+@inline
+def _verdict(game: Record, seat: Record, settings: Settings) -> Verdict:
+    """While an external opponent is to reply, it is the player."""
     over = game.termination != ONGOING
     player = seat.agent if over and seat.opponent != SELF_PLAY else game.turn
-    write_view(game, player, obs, mask, streaming, settings.rules)
     winner = winner_of(game.termination, game.turn)
     reward = 0.0 if winner == NOBODY else 1.0 if winner == seat.actor else -1.0
     truncated = seat.steps >= settings.max_steps
@@ -149,13 +220,23 @@ def _observe(
 
 @inline
 def _report(
-    game: Record, seat: Record, settings: Settings, out: Outputs, row: Any, streaming: bool
-) -> None:
+    games: Records, seats: Records, settings: Settings, out: Outputs, first: int, stop: int
+) -> int:
+    """Report the rows from `first` to `stop`. Returns how many are finished."""
     obs, mask, (reward, terminated, truncated, player, actor, winner, termination) = out
-    verdict = _observe(game, seat, settings, obs[row], mask[row], streaming)
-    reward[row], terminated[row], truncated[row] = verdict[0], verdict[1], verdict[2]
-    player[row], actor[row], winner[row] = verdict[3], verdict[4], verdict[5]
-    termination[row] = verdict[6]
+    finished, streaming = 0, streams(obs, mask)
+    for row in range(np.uint64(first), np.uint64(stop)):
+        verdict = _verdict(games[row], seats[row], settings)
+        reward[row], terminated[row], truncated[row] = verdict[0], verdict[1], verdict[2]
+        player[row], actor[row], winner[row] = verdict[3], verdict[4], verdict[5]
+        termination[row] = verdict[6]
+        finished += verdict[1] | verdict[2]
+    # The many writes are quickest with nothing between them.
+    for row in range(np.uint64(first), np.uint64(stop)):
+        write_view(games[row], player[row], obs[row], mask[row], streaming, settings.rules)
+    if streaming:
+        fence()
+    return finished
 
 
 @kernel
@@ -174,32 +255,25 @@ def step_rows(
     """Step each row, or restart it if it is finished. Returns a tally of the episodes that end.
 
     It refuses actions out of range, unless `resetting`: then each is `LOOK` or `RESTART`. Threads
-    that run this together take `share` rows at a time from the counter `next_row`.
+    that run this together take `share` rows at a time from the counter `next_row`, which a lone
+    thread leaves empty.
     """
     signs = 0
     for row in range(np.uint64(len(actions))):
         signs |= actions[row] | settings.actions - 1 - actions[row]
     if signs < 0 and not resetting:
         return REFUSED
-    streaming, tally = streams(out[0]), 0
-    first = fetch_and_add(next_row, share)
-    while first < len(games):
-        # An unsigned index spares every array the test for a negative one.
-        start, stop = np.uint64(first), np.uint64(min(first + share, len(games)))
-        for row in range(start, stop):
-            # Rows of the history lie too far apart for the processor to see them coming.
-            prefetch(history, (np.int64(row) + _ROWS_AHEAD) * history.shape[1])
-            game, seat, action = games[row], seats[row], actions[row]
-            if action >= 0 and not _is_finished(game, seat, settings):
-                tally += _act(game, history[row], seat, action, settings)
-            elif action != LOOK:
-                _deal(games, row, history[row], seat, deck)
-            _reply(game, history[row], seat, settings)
-        # In a pass of their own, the many writes do not hold up the rules.
-        for row in range(start, stop):
-            tally += FINISHED * _is_finished(games[row], seats[row], settings)
-            _report(games[row], seats[row], settings, out, row, streaming)
-        first = fetch_and_add(next_row, share)
+    tally = first = 0
+    while True:
+        first = fetch_and_add(next_row, share) if len(next_row) else first
+        if first >= len(games):
+            break
+        stop = min(first + share, len(games))
+        for block in range(first, stop, 64):
+            rows = min(stop - block, 64)
+            tally += _step_block((games, history, seats), settings, deck, actions, block, rows)
+        tally += FINISHED * _report(games, seats, settings, out, first, stop)
+        first = stop
     return tally
 
 
@@ -222,7 +296,9 @@ def _step_first(
             return 0.0, True, False, 0, 0, 0, REFUSED
         _act(game, history[0], seat, action, settings)
     _reply(game, history[0], seat, settings)
-    return _observe(game, seat, settings, obs, mask, False)
+    verdict = _verdict(game, seat, settings)
+    write_view(game, verdict[3], obs, mask, False, settings.rules)
+    return verdict
 
 
 # By `Settings.searches`: only a search takes long enough to be worth handing over the GIL.
@@ -252,7 +328,7 @@ def report_rows(
     games: Records, seats: Records, settings: Settings, out: Outputs, rows: Words
 ) -> None:
     for row in rows:
-        _report(games[row], seats[row], settings, out, np.uint64(row), False)
+        _report(games, seats, settings, out, row, row + 1)
 
 
 @kernel

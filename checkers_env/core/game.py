@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.core.intrinsics import is_bytes
+from checkers_env.core.intrinsics import is_bytes, pick
 from checkers_env.core.jit import inline
 
 Record = Any  # one element of a structured array; kernels read its fields as attributes
@@ -23,6 +23,7 @@ RuleSet = Any
 
 ONGOING, NO_MOVES, REPETITION, QUIET_MOVES, FORFEIT = range(5)
 NOBODY = -1
+SHORTEST_CYCLE = 4  # the quiet plies that it takes for a position to come back
 
 # The planes of an observation. Only games with flying kings have the last.
 OWN_MEN, OWN_KINGS, ENEMY_MEN, ENEMY_KINGS, JUMPER, QUIET, REPEATS, CAPTURED = range(8)
@@ -46,18 +47,11 @@ def draw_planes(quiet: int, repeats: int, out: Planes, rules: RuleSet) -> tuple[
 @inline
 def draw_by_rule(repeats: int, quiet: int, rules: RuleSet) -> int:
     _, repetitions, quiet_plies = rules[:3]
-    if repetitions and repeats + 1 >= repetitions:
-        return REPETITION
-    if quiet_plies and quiet >= quiet_plies:
-        return QUIET_MOVES
-    return ONGOING
+    repeated = (repetitions != 0) & (repeats + 1 >= repetitions)
+    stalled = (quiet_plies != 0) & (quiet >= quiet_plies)
+    return pick(repeated, REPETITION, pick(stalled, QUIET_MOVES, ONGOING))
 
 
 @inline
 def winner_of(termination: int, turn: int) -> int:
-    return 1 - turn if termination == NO_MOVES or termination == FORFEIT else NOBODY  # noqa: SIM109
-
-
-def copy_of(records: Records) -> Records:
-    """`records.copy()` for contiguous records, which NumPy would copy field by field."""
-    return records.view(np.int64).copy().view(records.dtype)
+    return pick((termination == NO_MOVES) | (termination == FORFEIT), 1 - turn, NOBODY)

@@ -1,5 +1,6 @@
 """How kernels are compiled."""
 
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from numba.core import codegen, compiler
+from numba.core.typing import templates
 
 from checkers_env.core.cache import KernelCache
 
@@ -47,6 +49,27 @@ def compiled_as(choose: Callable[..., Any]) -> Callable[[F], F]:
     def register(function: F) -> F:
         numba.extending.overload(function, jit_options=_INLINE, strict=False)(choose)
         vars(function)["compiled_as"] = choose  # for the cache's key
+        return function
+
+    return register
+
+
+def lowered_as(define: Callable[..., Any]) -> Callable[[F], F]:
+    """An intrinsic that Python can call too. `define(*types)` gives a signature and a generator."""
+
+    def register(function: F) -> F:
+        class Typing(templates.AbstractTemplate):  # type: ignore[misc]
+            key = function
+
+            def generic(self, kinds: Any, keywords: Any) -> Any:
+                return define(*kinds)[0]
+
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return define(*signature.args)[1](context, builder, signature, args)
+
+        templates.infer_global(function, numba.types.Function(Typing))
+        numba.extending.lower_builtin(function, numba.types.VarArg(numba.types.Any))(lower)
+        vars(function)["lowered_as"] = define  # for the cache's key
         return function
 
     return register
@@ -110,12 +133,24 @@ class _InlineCompiler(compiler.Compiler):  # type: ignore[misc]
         return self._results[key]._replace(metadata={})
 
 
+class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        """Collecting garbage meanwhile would take a tenth of the time, and find little."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
 _COMMON = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINE = {**_COMMON, "forceinline": True, "pipeline_class": _InlineCompiler}
 
 
 def _compile(function: F, **options: Any) -> F:
-    compiled = numba.njit(**_COMMON, **options)(function)
+    compiled = numba.njit(**_COMMON, **options, pipeline_class=_KernelCompiler)(function)
     with suppress(RuntimeError):  # no writable folder at all: compile in every process
         compiled._cache = KernelCache(function, (_INLINE, options))
     return cast(F, compiled)

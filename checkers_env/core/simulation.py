@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers_env.core import engine
-from checkers_env.core.game import NO_MOVES, ONGOING, Planes, Record, Records, RuleSet, Words
+from checkers_env.core.game import (
+    NO_MOVES,
+    ONGOING,
+    SHORTEST_CYCLE,
+    Planes,
+    Record,
+    Records,
+    RuleSet,
+    Words,
+)
 from checkers_env.core.intrinsics import fence, stack_record, stack_words
 from checkers_env.core.jit import inline, kernel
 
@@ -17,7 +26,7 @@ States = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 
 CACHE_LINE = 64
-# From here on, this step's observations and the last (11 MB) do not stay in the caches anyway.
+# From here on, this step's arrays and the last's (11 MB) do not stay in the caches anyway.
 # Below it, streaming would quicken the step, but slow by more whatever reads them next.
 STREAMING_BYTES = 5_500_000
 MAX_QUIET = 2**24  # far above any rule's limit; a Board's history of that length still fits memory
@@ -25,9 +34,10 @@ MAX_HOPS = 32  # no board has more squares off its edge
 
 
 @inline
-def streams(obs: Planes) -> bool:
+def streams(obs: Planes, mask: Any) -> bool:
     """Whether to write a batch of observations past the processor's caches."""
-    return obs.size * obs.itemsize >= STREAMING_BYTES and obs.ctypes.data % CACHE_LINE == 0
+    size = obs.size * obs.itemsize + mask.size
+    return size >= STREAMING_BYTES and obs.ctypes.data % CACHE_LINE == 0
 
 
 @inline
@@ -50,8 +60,11 @@ def write_shown_mask(game: Record, mask: Any, rules: RuleSet) -> None:
 @inline
 def load_game(state: States, game: Record, rules: RuleSet) -> bool:
     """Fill and judge `game`, if the state is a position. Returns whether it is."""
-    if not engine.load_state(state, game, rules) or not 4 * game.repeats <= game.quiet <= MAX_QUIET:
-        return False  # it takes four quiet plies for a position to come back
+    if (
+        not engine.load_state(state, game, rules)
+        or not SHORTEST_CYCLE * game.repeats <= game.quiet <= MAX_QUIET
+    ):
+        return False
     engine.rule(game, rules)
     return True
 
@@ -90,7 +103,7 @@ def write_repeats(games: Records, history: Words, key_words: int, rules: RuleSet
     if games[0].repeats and engine.count_hops(games[0], rules):
         # Playing on is how a position gets into a history.
         engine.advance(games[1], history, engine.nth_hop(games[0], 0 * quiet, rules), rules)
-        for ply in range(quiet - 4 * games[0].repeats, quiet, 4):
+        for ply in range(quiet - SHORTEST_CYCLE * games[0].repeats, quiet, SHORTEST_CYCLE):
             for word in range(key_words):
                 history[ply * key_words + word] = history[quiet * key_words + word]
 
@@ -98,7 +111,7 @@ def write_repeats(games: Records, history: Words, key_words: int, rules: RuleSet
 @kernel
 def observe_rows(states: States, games: Records, obs: Planes, mask: Any, rules: RuleSet) -> int:
     """Returns the first row that is no position, or -1."""
-    game, streaming = stack_record(games), streams(obs)
+    game, streaming = stack_record(games), streams(obs, mask)
     for row in range(np.uint64(len(states))):
         if not load_game(states[row], game, rules):
             return int(np.int64(row))

@@ -1,8 +1,8 @@
 """A batch of boards: the state, and the steps, that the single and vector environments share."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from checkers_env.core.episodes import (
     Outputs,
     Settings,
 )
-from checkers_env.core.game import ONGOING, Records, Words, copy_of
+from checkers_env.core.game import ONGOING, Records, Words
 from checkers_env.envs.options import (
     Opening,
     OpponentPool,
@@ -32,14 +32,15 @@ from checkers_env.envs.options import (
     starts_at,
     starts_for,
 )
-from checkers_env.envs.stock import Stock, single_views
-from checkers_env.envs.threads import ThreadPool
+from checkers_env.envs.stock import single_views, stock_for
+from checkers_env.envs.threads import MOST_ROWS, ThreadPool
 from checkers_env.errors import IllegalActionWarning, IllegalMoveError
 from checkers_env.layout import Layout
-from checkers_env.opponents import Player, Policy, ask
+from checkers_env.opponents import Player, ask
 
 _COLORS = {"random": episodes.COIN_TOSS, "alternate": episodes.ALTERNATE, "black": 0, "white": 1}
 _INT64 = np.dtype(np.int64)
+_ALONE = np.zeros(0, np.int64)  # in place of the counter that threads share
 _FIRST_CAPACITY = 100  # plies of history; it grows only under rules that allow longer quiet runs
 # The rest of a batch follows from these, and is left out of its pickle.
 _OPTIONS = ("layout", "on_illegal", "color", "starts", "max_steps", "threads")
@@ -85,7 +86,7 @@ class Batch:
         layout, count = self.layout, len(self.games)
         self.rule_set = layout.rule_set
         self.rows = np.arange(count, dtype=np.int64)
-        self.outputs = Stock(layout, count).take
+        self.outputs = stock_for(layout, count).take
         self.single_views = single_views(layout)
         self.may_be_finished = True  # false if it is known that no episode is
         self.history_may_fill = (layout.rules.quiet_plies or MAX_STEPS) > _FIRST_CAPACITY
@@ -115,6 +116,7 @@ class Batch:
         self.deck = self._deck_of(self.starts)
         self.has_external = bool(self.opponents.policies or self.opponents.players)
         self.plain = not (self.has_external or self.history_may_fill)  # kernels need no help
+        self.unchecked = self.plain and self.on_illegal != "raise"
 
     def board(self, row: int) -> Board:
         return self.layout.board(self.games, self.history, row)
@@ -136,7 +138,7 @@ class Batch:
         orders = np.empty(len(self.rows), _INT64)
         orders[:] = LOOK
         orders[restart] = RESTART
-        self._step_built_in(orders, True, out)
+        self.step_built_in(orders, out, resetting=True)
 
     def reset(self, chosen: Any, seeds: Mapping[int, int], fen: object) -> bool:
         """Seed the rows that `seeds` names, and start new games where `chosen[N]` is true.
@@ -160,7 +162,7 @@ class Batch:
     def begin(self, rows: Words, deck: Deck) -> None:
         self._deal(rows, deck)
         if self.has_external:
-            self._ask_opponents()
+            self.ask_opponents()
 
     def step(self, actions: Words, out: Outputs) -> int:
         """Play a hop and the reply on each board, or restart it. Returns the number of forfeits.
@@ -168,16 +170,39 @@ class Batch:
         `actions` has the type and shape that kernels take. Its values are checked here.
         """
         if self.on_illegal == "raise":
-            self._require_legal(self.rows, actions, "the agent")
+            self.require_legal(self.rows, actions, "the agent")
         if self.history_may_fill:
             self.make_room()
         if not self.has_external:
-            return self._step_built_in(actions, False, out)
+            return self.step_built_in(actions, out)
         with self.all_or_nothing():
-            forfeits = self._step_built_in(actions, False, out)
-            self._ask_opponents()
+            forfeits = self.step_built_in(actions, out)
+            self.ask_opponents()
         self.show(out)
         return forfeits
+
+    def step_built_in(self, actions: Words, out: Outputs, resetting: bool = False) -> int:
+        """All of `step`, if `unchecked`."""
+        self.may_be_finished = True  # Ctrl-C may come before the tally does
+        games, history, seats, step_rows = (
+            self.games,
+            self.history,
+            self.seats,
+            self._step_rows.call,
+        )
+        settings, deck = self.settings, self.deck
+        if self.threads.alone:
+            tally: int = step_rows(
+                games, history, seats, settings, deck, actions, resetting, out, _ALONE, MOST_ROWS
+            )
+        else:
+            tally = self.threads.total(
+                step_rows, games, history, seats, settings, deck, actions, resetting, out
+            )
+        if tally < 0:
+            action_array(actions, len(actions), actions=self.layout.actions)
+        self.may_be_finished = tally >= FINISHED
+        return tally % FINISHED
 
     def make_room(self) -> None:
         """Call before each step, if the history may fill."""
@@ -211,18 +236,9 @@ class Batch:
                 stacklevel=stacklevel + 1,
             )
 
-    @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
+    def all_or_nothing(self) -> AbstractContextManager[None]:
         """Put every board back if a policy or player fails halfway through a step."""
-        if not self.has_external:
-            yield
-            return
-        saved = copy_of(self.games), self.history.copy(), copy_of(self.seats)
-        try:
-            yield
-        except BaseException:
-            self.restore(*saved)
-            raise
+        return _Undo(self) if self.has_external else nullcontext()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _PICKLED}
@@ -252,18 +268,7 @@ class Batch:
     def _deal(self, rows: Words, deck: Deck) -> None:
         self._begin_rows.call(self.games, self.history, self.seats, self.settings, deck, rows)
 
-    def _step_built_in(self, actions: Words, resetting: bool, out: Outputs) -> int:
-        self.may_be_finished = True  # Ctrl-C may come before the tally does
-        tally = self.threads.total(
-            self._step_rows.call,
-            self.games, self.history, self.seats, self.settings, self.deck, actions, resetting, out,
-        )  # fmt: skip
-        if tally < 0:
-            action_array(actions, len(actions), actions=self.layout.actions)
-        self.may_be_finished = tally >= FINISHED
-        return tally % FINISHED
-
-    def _require_legal(self, rows: Words, actions: Words, who: str) -> None:
+    def require_legal(self, rows: Words, actions: Words, who: str) -> None:
         index = self._first_illegal.call(self.games, self.seats, self.settings, rows, actions)
         if index >= 0:
             action_array(actions, len(actions), actions=self.layout.actions)
@@ -271,22 +276,19 @@ class Batch:
             cause = illegal_action_message(self.board(rows[index]), actions[index])
             raise IllegalMoveError(f"{who}{place}: {cause}")
 
-    def _ask_opponents(self) -> None:
+    def ask_opponents(self) -> None:
         """Play the whole reply wherever a policy or a player is to move."""
         for number, policy in self.opponents.policies.items():
             while len(rows := self._waiting_for(number)):
-                self._ask_policy(policy, rows)
+                obs, mask = self.layout.empty_views(len(rows))
+                self._write_views.call(self.games, rows, obs, mask, self.rule_set)
+                self._play_hops(rows, ask(policy, obs, mask))
         for number, player in self.opponents.players.items():
             self._ask_player(player, self._waiting_for(number))
 
     def _waiting_for(self, opponent: int) -> Words:
         rows = np.empty(len(self.rows), _INT64)
         return rows[: self._find_waiting.call(self.games, self.seats, opponent, rows)]
-
-    def _ask_policy(self, policy: Policy, rows: Words) -> None:
-        obs, mask = self.layout.empty_views(len(rows))
-        self._write_views.call(self.games, rows, obs, mask, self.rule_set)
-        self._play_hops(rows, ask(policy, obs, mask))
 
     def _ask_player(self, player: Player, rows: Words) -> None:
         for row in rows:
@@ -299,7 +301,7 @@ class Batch:
                 self._play_hops(self.rows[row : row + 1], np.array([action], np.int64))
 
     def _play_hops(self, rows: Words, actions: Words) -> None:
-        self._require_legal(rows, actions, "the opponent")
+        self.require_legal(rows, actions, "the opponent")
         self._advance_rows.call(self.games, self.history, self.rule_set, rows, actions)
 
     def _requested_starts(self, fen: object) -> Starts:
@@ -317,6 +319,22 @@ class Batch:
     def _deck_of(self, starts: Starts) -> Deck:
         color = episodes.SIDE_TO_MOVE if starts.agent_moves_first else self.color
         return Deck(starts.games, starts.history, self.opponents.numbers, color)
+
+
+class _Undo:
+    """Bytes are the quickest copy, as NumPy would take records field by field."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self._arrays = batch, (batch.games, batch.history, batch.seats)
+
+    def __enter__(self) -> None:
+        self._saved = list(map(np.ndarray.tobytes, self._arrays))
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if error:
+            for array, saved in zip(self._arrays, self._saved, strict=True):
+                array.flat[:] = np.frombuffer(saved, array.dtype)
+            self._batch.restore(*self._arrays)
 
 
 def _renewed(stored: Records, dtype: np.dtype[Any]) -> Records:

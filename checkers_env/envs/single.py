@@ -117,17 +117,26 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
             self._require_reset("step()")
             raise ResetNeeded("the game is over: call reset() before step()")
         if not batch.plain:
+            if batch.history_may_fill:
+                batch.make_room()
             if batch.has_external:
-                return self._play_as_batch(action)
-            batch.make_room()
+                action = self._ask_after(action)
         return self._play(action)
 
     def render(self) -> Any:
         return shared.render(self.board, self.render_mode)
 
-    def _play_as_batch(self, action: int) -> Step:
-        self._batch.step(np.array([action], np.int64), self._batch.outputs()[0])
-        return self._play(LOOK)
+    def _ask_after(self, action: int) -> int:
+        """Play the action and an external opponent's reply. Returns what is left to `_play`."""
+        batch, views = self._batch, next(self._batch.single_views)
+        with batch.all_or_nothing():
+            *_, termination = batch.step_first.call(
+                batch.games, batch.history, batch.seats, batch.settings, batch.deck, action, *views
+            )
+            if termination == REFUSED:
+                return action
+            batch.ask_opponents()
+        return LOOK
 
     def _play(self, action: int) -> Step:
         batch = self._batch
@@ -137,10 +146,10 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
         )
         if terminated:
             if termination == REFUSED:
-                return self._play_as_batch(action)  # which raises, and says why
+                batch.require_legal(batch.rows, np.array([action], np.int64), "the agent")
             self._playing = False
             if termination == FORFEIT:
-                batch.warn_of_forfeit(stacklevel=3 + batch.has_external)
+                batch.warn_of_forfeit(stacklevel=3)
         if self.render_mode == "human":
             self.render()
         # Plain ints: Gymnasium's vector code would put enums into arrays of objects.

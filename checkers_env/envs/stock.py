@@ -1,10 +1,10 @@
 """The arrays that a batch of boards reports into."""
 
 import math
-import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
+from sys import getrefcount
 from typing import Any
 
 import numpy as np
@@ -13,37 +13,55 @@ from checkers_env.core.episodes import FACTS, Outputs
 from checkers_env.layout import ALIGNED_ROWS, Layout, aligned_bytes
 
 Flags = Any  # for the mask and each fact, `[N]`: which boards have a value
+Form = tuple[tuple[int, ...], np.dtype[Any]]  # an array's shape and type
+_FLAGS = 1 + len(FACTS)
+_view: Any = np.ndarray.view
 _KINDS = tuple(map(np.dtype, [np.float64, np.bool_, np.bool_] + [np.int64] * len(FACTS)))
+_MASK, _FLAG = np.dtype(np.int8), np.dtype(np.bool_)
 _FEWEST_STEPS, _MOST_STEPS = 16, 256
-_MOST_ROWS = 4096  # in a block, all of which stays in memory while any part is kept
+_MOST_ROWS = 2048  # in a block, all of which stays in memory while any part is kept
 
 
-class Stock:
-    """Hands out fresh arrays for `count` boards.
+def stock_for(layout: Layout, count: int) -> "_SmallStock | _LargeStock":
+    """Its `take()` hands out fresh arrays for `count` boards."""
+    return (_SmallStock if count < ALIGNED_ROWS else _LargeStock)(layout, count)
 
-    Making them one by one would take longer than a small batch's rules, so its short arrays are cut
-    from blocks that last many steps. No part of a block is handed out twice.
-    """
+
+class _SmallStock:
+    """Making the arrays one by one would take longer than a small batch's rules. So all but the
+    observations are cut from blocks that last many steps, and no part is handed out twice."""
 
     def __init__(self, layout: Layout, count: int) -> None:
-        self._count = count
-        self._new_obs = _maker((count, *layout.shape), layout.dtype)
-        self._new_mask = _maker((count, layout.actions), np.dtype(np.int8))
-        self._flags = np.ones((1 + len(FACTS), count), np.bool_)
-        self._left: Iterator[tuple[Any, Flags]] = iter(())
+        self._rows, self._actions = (min(_MOST_STEPS, _MOST_ROWS // count), count), layout.actions
+        self._new_obs = partial(np.empty, (count, *layout.shape), layout.dtype)
+        self._left: Iterator[tuple[Any, Any, Flags]] = iter(())
 
     def take(self) -> tuple[Outputs, Flags]:
-        verdicts, flags = next(self._left, None) or self._make_short_arrays()
-        return (self._new_obs(), self._new_mask(), verdicts), flags
+        mask, verdicts, flags = next(self._left, None) or self._restock()
+        return (self._new_obs(), mask, verdicts), flags
 
-    def _make_short_arrays(self) -> tuple[Any, Flags]:
-        steps = min(_MOST_STEPS, _MOST_ROWS // self._count)
-        if steps < _FEWEST_STEPS:
-            return tuple(map(np.empty, repeat(self._count), _KINDS)), self._flags.copy()
-        verdicts = zip(*(np.empty((steps, self._count), kind) for kind in _KINDS), strict=True)
-        flags = zip(*self._flags[:, None].repeat(steps, 1), strict=True)
-        self._left = zip(verdicts, flags, strict=True)
+    def _restock(self) -> tuple[Any, Any, Flags]:
+        rows = self._rows
+        masks = np.empty((*rows, self._actions), _MASK)
+        verdicts = zip(*(np.empty(rows, kind) for kind in _KINDS), strict=True)
+        flags = zip(*np.ones((_FLAGS, *rows), _FLAG), strict=True)
+        self._left = zip(masks, verdicts, flags, strict=True)
         return next(self._left)
+
+
+class _LargeStock:
+    """Arrays share a block only with those that a caller is likely to keep as long."""
+
+    def __init__(self, layout: Layout, count: int) -> None:
+        obs, mask = ((count, *layout.shape), layout.dtype), ((count, layout.actions), _MASK)
+        verdicts: list[Form] = [((count,), kind) for kind in _KINDS]
+        groups = [obs], [mask], verdicts[:3], [*verdicts[3:], ((_FLAGS, count), _FLAG)]
+        self._recyclers = [_Recycler(*group) for group in groups]
+
+    def take(self) -> tuple[Outputs, Flags]:
+        (obs,), (mask,), results, (*facts, flags) = map(_Recycler.take, self._recyclers)
+        flags.fill(True)
+        return (obs, mask, (*results, *facts)), flags
 
 
 def single_views(layout: Layout) -> Iterator[tuple[Any, Any]]:
@@ -52,36 +70,39 @@ def single_views(layout: Layout) -> Iterator[tuple[Any, Any]]:
     def rows(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[Any]:
         return chain.from_iterable(map(np.empty, repeat((_FEWEST_STEPS, *shape)), repeat(dtype)))
 
-    masks = rows((layout.actions,), np.dtype(np.int8))
+    masks = rows((layout.actions,), _MASK)
     return zip(rows(layout.shape, layout.dtype), masks, strict=False)
 
 
-def _maker(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Callable[[], Any]:
-    if shape[0] < ALIGNED_ROWS:
-        return partial(np.empty, shape, dtype)
-    return _Recycler(shape, dtype).take
-
-
 class _Recycler:
-    """Makes arrays, in the memory of one of the last two if nobody can see that any more.
+    """Makes arrays in one block of memory: one of the last two, if nobody can see that any more.
 
     The system would take large arrays back, and clear the new ones page by page, which takes longer
     than the step.
     """
 
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-        self._shape, self._dtype = shape, dtype
-        self._lent: list[tuple[memoryview, weakref.ref[Any]]] = []
+    def __init__(self, *forms: Form) -> None:
+        self._forms, self._blocks = forms, list[_Block]()
 
-    def take(self) -> Any:
-        for place, (_, borrower) in enumerate(self._lent):
-            if borrower() is None:
-                memory, _ = self._lent.pop(place)
+    def take(self) -> Iterator[Any]:
+        """Views, so that a caller who reshapes or locks one does not change the next."""
+        for block in self._blocks:
+            if getrefcount(block.base) == block.idle_references:
                 break
         else:
-            del self._lent[:-1]
-            memory = memoryview(aligned_bytes(math.prod(self._shape) * self._dtype.itemsize))
-        # As its own base is no array, this one is the base of every view, and lives as they do.
-        whole = np.frombuffer(memory, self._dtype)
-        self._lent.append((memory, weakref.ref(whole)))
-        return whole.reshape(self._shape)
+            block = _Block(self._forms)
+            block.idle_references = getrefcount(block.base)
+            self._blocks = [*self._blocks[-1:], block]
+        return map(_view, block.arrays)
+
+
+class _Block:
+    """Every view of the arrays refers to `base`, so its count of references tells of any in use."""
+
+    idle_references: int
+
+    def __init__(self, forms: tuple[Form, ...]) -> None:
+        sizes = [math.prod(shape) * kind.itemsize for shape, kind in forms]
+        memory = aligned_bytes(sum(sizes))
+        places = zip(forms, accumulate(sizes, initial=0), strict=False)
+        self.base, self.arrays = memory.base, [np.ndarray(*form, memory, at) for form, at in places]

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from checkers_env.core.lanes import LANES
+
 _SHARES_PER_THREAD = 16  # small shares even out a late start, and opponents' searches
-_MOST_ROWS = 1024  # in a share, so that its games stay in the cache from one pass to the next
+MOST_ROWS = 1024  # in a share, so that its games stay in the cache from one pass to the next
 
 
 class ThreadPool:
@@ -19,16 +21,14 @@ class ThreadPool:
 
     def __init__(self, threads: int, rows: int) -> None:
         self._threads, self._rows = min(threads, rows), rows
-        self._share = min(max(1, rows // (_SHARES_PER_THREAD * self._threads)), _MOST_ROWS)
-        self._next_row = np.zeros(1, np.int64)
+        self._share = min(max(1, rows // (_SHARES_PER_THREAD * self._threads)), MOST_ROWS)
+        self._share += -self._share % LANES if self._share > LANES else 0
+        self.alone = self._threads == 1
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
     def total(self, kernel: Callable[..., int], *arguments: Any) -> int:
-        """The sum over the threads of `kernel(*arguments, next_row, share)`."""
-        if self._threads == 1:
-            self._next_row[0] = 0
-            return kernel(*arguments, self._next_row, _MOST_ROWS)
+        """The sum over the threads of `kernel(*arguments, next_row, share)`, unless `alone`."""
         if self._pool is None or self._process != os.getpid():
             self._pool = ThreadPoolExecutor(self._threads - 1, "checkers")
             self._process = os.getpid()

@@ -135,15 +135,15 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
         out, flags = batch.outputs() if self._copy else self._outputs()
         obs, mask, verdicts = out
         info = _info(mask, verdicts, flags)
-        if mode is not _SAME_STEP:
-            forfeits = batch.step(actions, out)
-        elif batch.has_external:
+        if mode is _SAME_STEP and batch.has_external:
             with batch.all_or_nothing():
                 forfeits = batch.step(actions, out)
                 self._restart_finished(out, info)
         else:
-            forfeits = batch.step(actions, out)
-            if batch.may_be_finished:
+            forfeits = (
+                batch.step_built_in(actions, out) if batch.unchecked else batch.step(actions, out)
+            )
+            if mode is _SAME_STEP and batch.may_be_finished:
                 self._restart_finished(out, info)
         if forfeits:
             batch.warn_of_forfeit(stacklevel=2)
@@ -186,7 +186,8 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
             final_obs[row], final_mask[row] = obs[row].copy(), mask[row]
         flags = finished[None].repeat(3 + len(FACTS), 0)
         info["final_obs"], info["_final_obs"] = final_obs, flags[-1]
-        info["final_info"] = _info(final_mask, np.array(verdicts[3:]) * finished, flags)
+        facts = np.array(verdicts[3:]) * finished
+        info["final_info"] = _info(final_mask, (*verdicts[:3], *facts), flags)
         info["_final_info"] = flags[-2]
 
         batch.begin(rows, batch.deck)
@@ -222,17 +223,14 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
         return chosen
 
 
-def _info(mask: Any, facts: Any, flags: Any) -> Info:
-    """Info as Gymnasium batches it: beside each key, `_key` says which boards have a value.
-
-    `facts` ends with the arrays of `FACTS`.
-    """
+def _info(mask: Any, verdicts: Any, flags: Any) -> Info:
+    """Info as Gymnasium batches it: beside each key, `_key` says which boards have a value."""
     return {
         "action_mask": mask,
-        "player": facts[-4],
-        "actor": facts[-3],
-        "winner": facts[-2],
-        "termination": facts[-1],
+        "player": verdicts[3],
+        "actor": verdicts[4],
+        "winner": verdicts[5],
+        "termination": verdicts[6],
         "_action_mask": flags[0],
         "_player": flags[1],
         "_actor": flags[2],

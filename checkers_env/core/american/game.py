@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from checkers_env.core.american import moves
-from checkers_env.core.american.moves import MAX_MOVES, NO_MOVE, captured_by, expand
+from checkers_env.core.american.moves import NO_MOVE, captured_by, expand
 from checkers_env.core.american.rules import (
     ALL_SQUARES,
     SMALL_BOARD,
@@ -14,20 +14,22 @@ from checkers_env.core.american.rules import (
     is_quiet,
     jumps,
     legal_hops,
+    may_jump_twice,
     play_hop,
     turn_board,
 )
-from checkers_env.core.chance import below
 from checkers_env.core.game import (
     NO_MOVES,
+    SHORTEST_CYCLE,
     Position,
     Record,
     RuleSet,
     Words,
     draw_by_rule,
 )
-from checkers_env.core.intrinsics import class_constant, count_bits, pick, stack_words
+from checkers_env.core.intrinsics import class_constant, count_bits, look_up, pick
 from checkers_env.core.jit import inline
+from checkers_env.core.lanes import scatter, where
 
 
 class _Counts(NamedTuple):
@@ -71,6 +73,7 @@ MAN, KING = 100, 130
 
 # The 72 actions of 6x6 as hops of the large board, and the way back.
 SMALL_HOPS = np.array([hop for hop in range(128) if SMALL_BOARD >> hop % 32 & 1])
+_SMALL_HOPS = np.resize(SMALL_HOPS, 128)  # an idle lane may ask for any
 _SMALL_ACTIONS = np.searchsorted(SMALL_HOPS, np.arange(128))
 
 
@@ -81,7 +84,7 @@ def is_small(rules: RuleSet) -> bool:
 
 @inline
 def _hop_of(action: int, rules: RuleSet) -> int:
-    return SMALL_HOPS[np.uint64(action)] if is_small(rules) else action
+    return look_up(_SMALL_HOPS, action & 127) if is_small(rules) else action
 
 
 @inline
@@ -94,7 +97,7 @@ def position_key(own: int, enemy: int) -> int:
 def count_repeats(key: int, history: Words, oldest: int, newest: int) -> int:
     """How often `key` stands in `history[oldest:newest]` with the same player to move."""
     repeats = 0
-    ply = newest - 4  # it takes four plies to come back
+    ply = newest - SHORTEST_CYCLE
     while ply >= oldest:
         if history[ply] == key:
             repeats += 1
@@ -115,7 +118,7 @@ def rule(game: Record, rules: RuleSet) -> None:
         game.own, game.enemy, game.kings, game.jumper, rules.forced_capture, board_of(rules)
     )
     can_move = game.forward | game.backward
-    game.termination = draw_by_rule(game.repeats, game.quiet, rules) if can_move else NO_MOVES
+    game.termination = pick(can_move, draw_by_rule(game.repeats, game.quiet, rules), NO_MOVES)
 
 
 @inline
@@ -157,7 +160,7 @@ def count_hops(game: Record, rules: RuleSet) -> int:
 @inline
 def nth_hop(game: Record, index: int, rules: RuleSet) -> int:
     action = moves.nth_action(game.forward, game.backward, index)
-    return _SMALL_ACTIONS[action] if is_small(rules) else action
+    return look_up(_SMALL_ACTIONS, action & 127) if is_small(rules) else action
 
 
 @inline
@@ -169,10 +172,9 @@ def play(game: Record, action: int, rules: RuleSet) -> None:
     own, enemy, kings, game.jumper = play_hop(
         game.own, game.enemy, game.kings, hop, board_of(rules)
     )
-    if not game.jumper:
-        own, enemy, kings = turn_board(own, enemy, kings)
-        game.turn ^= 1
-    game.own, game.enemy, game.kings = own, enemy, kings
+    turned, stays = turn_board(own, enemy, kings), game.jumper
+    game.own, game.enemy = pick(stays, own, turned[0]), pick(stays, enemy, turned[1])
+    game.kings, game.turn = pick(stays, kings, turned[2]), game.turn ^ (stays == 0)
 
 
 @inline
@@ -189,21 +191,26 @@ def advance(game: Record, history: Words, action: int, rules: RuleSet) -> None:
 
 
 @inline
+def advance_lanes(
+    games: Record, history: Words, first: int, playing: Any, actions: Any, rules: RuleSet
+) -> None:
+    game, key = where(playing, games), position_key(games.own, games.enemy)
+    scatter(history, first, game.quiet, key, pick(playing, game.own & game.kings, 0))
+    play(game, actions, rules)
+    game.repeats = 0
+    rule(game, rules)
+
+
+@inline
+def moves_are_hops(game: Record, rules: RuleSet) -> bool:
+    return may_jump_twice(game.own, game.enemy, game.kings, board_of(rules)) == 0
+
+
+@inline
 def moves_of(game: Record, out: Any, rules: RuleSet) -> int:
     return expand(
         game.own, game.enemy, game.kings, game.forward, game.backward, out, board_of(rules)
     )
-
-
-@inline
-def random_move(game: Record, dice: Record, rules: RuleSet) -> int:
-    forward, backward = jumps(game.own, game.enemy, game.kings, game.own, board_of(rules))
-    if forward | backward:
-        listed = stack_words(MAX_MOVES)
-        return int(listed[below(dice, moves_of(game, listed, rules))])
-    # Each step is a move, so there is no need to list them.
-    hop = moves.nth_action(game.forward, game.backward, below(dice, count_hops(game, rules)))
-    return moves.add_hop(NO_MOVE, 0, hop)
 
 
 @inline

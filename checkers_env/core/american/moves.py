@@ -21,7 +21,7 @@ from checkers_env.core.american.rules import (
     turn_board,
 )
 from checkers_env.core.game import Position
-from checkers_env.core.intrinsics import count_bits, lowest_bit, pick
+from checkers_env.core.intrinsics import count_bits, look_up, lowest_bit, pick
 from checkers_env.core.jit import inline, kernel
 
 NO_MOVE = 0
@@ -31,7 +31,7 @@ _FIRST, _LAST, _DIRECTIONS = 32, 37, 42
 EFFECT = (1 << _DIRECTIONS) - 1  # the bits that say where a move starts and ends, and what it takes
 # By byte: the places of its ones, ascending, and then those of its zeros.
 _BITS_OF_BYTE: Any = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable")
-_BITS_OF_BYTE = _BITS_OF_BYTE.astype(np.int8)
+_BITS_OF_BYTE = _BITS_OF_BYTE.astype(np.int8).ravel()
 
 
 @inline
@@ -62,7 +62,7 @@ def first_action(move: int) -> int:
 @inline
 def quiet_after(move: int, kings: int, quiet: int) -> int:
     """The count of quiet plies after a move."""
-    return quiet + 1 if is_quiet(kings, origin_of(move), captured_by(move)) else 0
+    return pick(is_quiet(kings, origin_of(move), captured_by(move)), quiet + 1, 0)
 
 
 @inline
@@ -115,7 +115,8 @@ def nth_action(forward: int, backward: int, index: int) -> int:
     for width in (32, 16, 8):  # halve the word, down to the byte that holds it
         first += pick(count_bits(word << 64 - first - width) > index, 0, width)
     index -= count_bits(word & (1 << first) - 1)
-    return (64 & ~is_forward) + first + _BITS_OF_BYTE[word >> first & 255, index & 7]  # type: ignore[no-any-return]
+    within = look_up(_BITS_OF_BYTE, (word >> first & 255) << 3 | index & 7)
+    return (64 & ~is_forward) + first + within
 
 
 @kernel

@@ -15,12 +15,14 @@ An action is `32 * direction + square - 1`. A set of actions is two words with a
 `forward` holds actions 0-63 and `backward` actions 64-127.
 
 The 6x6 game is played on the middle of this board: `board` is the set of squares in use.
+
+The rules have no branches, so that they also run on `Lanes` of eight boards.
 """
 
 import numpy as np
 
 from checkers_env.core.game import Position
-from checkers_env.core.intrinsics import four_lanes, lane_gatherer, pick, reverse_32_bits
+from checkers_env.core.intrinsics import bit_gatherer, four_quarters, look_up, pick, reverse_32_bits
 from checkers_env.core.jit import inline
 
 ACTIONS = 128
@@ -65,22 +67,23 @@ def shift(squares: int, direction: int) -> int:
 # By action: the square next to the piece, and the one behind that; 0 where the board ends.
 NEIGHBOUR = np.array([shift(1 << action % 32, action // 32) for action in range(ACTIONS)])
 LANDING = np.array([shift(int(NEIGHBOUR[action]), action // 32) for action in range(ACTIONS)])
+_AHEAD = NEIGHBOUR | LANDING << 32
 
 # `_facing(actions, squares)`: those of the actions that have one of the squares next in their way.
 # Both hold a bitboard for each direction, and all four directions are worked out at once.
-_facing = lane_gatherer(NEIGHBOUR.tolist())
+_facing = bit_gatherer(NEIGHBOUR.tolist())
 
 
 @inline
 def _each_way(squares: int) -> Actions:
-    actions: Actions = four_lanes(squares, squares, squares, squares)
+    actions: Actions = four_quarters(squares, squares, squares, squares)
     return actions
 
 
 @inline
 def _actions_of(pieces: int, kings: int) -> Actions:
     """Men go forwards, and kings both ways."""
-    actions: Actions = four_lanes(pieces, pieces, pieces & kings, pieces & kings)
+    actions: Actions = four_quarters(pieces, pieces, pieces & kings, pieces & kings)
     return actions
 
 
@@ -98,6 +101,17 @@ def jumps(own: int, enemy: int, kings: int, pieces: int, board: int = ALL_SQUARE
 
 
 @inline
+def may_jump_twice(own: int, enemy: int, kings: int, board: int) -> bool:
+    """False if every move is a single hop. With kings it is now and then true in vain."""
+    empty = ~(own | enemy) & board
+    forward, backward = jumps(own, enemy, pick(own & kings, empty, 0), empty, board)
+    onward = forward | backward
+    exposed = _facing(_each_way(enemy), _each_way(onward | onward >> 32))
+    forward, backward = _facing(_actions_of(own, kings), exposed)
+    return forward | backward != 0
+
+
+@inline
 def legal_hops(
     own: int, enemy: int, kings: int, jumper: int, forced_capture: int, board: int = ALL_SQUARES
 ) -> Actions:
@@ -112,8 +126,8 @@ def legal_hops(
 @inline
 def hop_squares(enemy: int, action: int) -> tuple[int, int, int]:
     """A hop's origin, its target, and the piece it captures (0 for a step)."""
-    action &= 127  # spares the look-ups their test for a negative index
-    neighbour, landing = NEIGHBOUR[action], LANDING[action]
+    ahead = look_up(_AHEAD, action & 127)
+    neighbour, landing = ahead & ALL_SQUARES, ahead >> 32 & ALL_SQUARES
     captured = neighbour & enemy
     return 1 << (action & 31), pick(captured, landing, neighbour), captured
 
@@ -142,9 +156,7 @@ def play_hop(
     origin, target, captured = hop_squares(enemy, action)
     as_king = pick(kings & origin, target, 0)  # a man that is crowned here has no way on
     own, enemy, kings = move_piece(own, enemy, kings, origin, target, captured, board)
-    if not captured:
-        return own, enemy, kings, 0
-    forward, backward = jumps(own, enemy, as_king, target, board)
+    forward, backward = jumps(own, enemy, as_king, pick(captured, target, 0), board)
     return own, enemy, kings, pick(forward | backward, target, 0)
 
 

@@ -1,9 +1,14 @@
 """The key of a kernel's cache follows what the kernel reaches, and nothing else."""
 
 import importlib
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import checkers_env
 
 SOURCES = {
     "top.py": """
@@ -103,3 +108,22 @@ def test_a_full_disk_only_costs_the_cache(run, monkeypatch):
 
     monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._open_for_write", refuse)
     assert run() == run() == (ANSWER, False)
+
+
+def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code(tmp_path):
+    package = shutil.copytree(
+        Path(checkers_env.__file__).parent,
+        tmp_path / "checkers_env",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    program = (
+        "from checkers_env.core import cache, episodes; print(cache.digest(episodes.step_rows))"
+    )
+
+    def key():
+        return subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path)
+
+    before, lanes = key(), package / "core" / "lanes.py"
+    assert key() == before
+    lanes.write_text(lanes.read_text().replace("builder.not_(", "builder.neg("))
+    assert key() != before

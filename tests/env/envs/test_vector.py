@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from checkers_env import Board, IllegalActionWarning, IllegalMoveError, Rules
+from checkers_env.core.lanes import LANES
 from checkers_env.core.simulation import STREAMING_BYTES
 from checkers_env.opponents import as_player
 from tests.playing import (
@@ -62,6 +63,44 @@ def test_it_equals_single_environments_step_for_step(options, mode):
             assert_same(obs, theirs.reset(options={"reset_mask": finished})[0])
             assert_same(info["action_mask"], ours.action_masks().view(np.int8))
     assert ends >= count
+
+
+def _in_mid_jump():
+    board = Board("B:W14,23,28,K30:B1,9,K2")
+    board.step(board.actions("9x18x27")[0])
+    return board
+
+
+SIDE_BY_SIDE = SETTINGS | {
+    "default": {},
+    "kings": {"opening": [*ENDINGS, "B:WK14,K15,K22,K23,27:BK1,K2,K4,K12", _in_mid_jump()]},
+    "repetitions": {"opening": ENDINGS, "rules": Rules(repetitions=2, quiet_plies=12)},
+    "free captures": {"rules": Rules(forced_capture=False), "max_episode_steps": 40},
+    "6x6": {"variant": "american-6x6", "on_illegal": "random"},
+}
+
+
+@pytest.mark.filterwarnings("ignore::checkers_env.IllegalActionWarning")
+@pytest.mark.parametrize("options", SIDE_BY_SIDE.values(), ids=SIDE_BY_SIDE)
+def test_boards_that_are_stepped_side_by_side_play_as_they_do_one_by_one(options):
+    few, rng = LANES - 1, np.random.default_rng(0)
+    parts = [make_vec(few, **options) for _ in range(11)]  # a block, a group of lanes and a rest
+    whole = make_vec(few * len(parts), **options)
+    whole.reset(seed=0)
+    for index, part in enumerate(parts):
+        part.reset(seed=few * index)
+    for _ in range(150):
+        actions = any_legal(rng, whole.action_masks())
+        if options.get("on_illegal") != "raise":
+            stray = rng.random(len(actions)) < 0.005
+            actions[stray] = rng.integers(whole.single_action_space.n, size=stray.sum())
+        results = [*map(type(whole).step, parts, np.split(actions, len(parts)))]
+        for place, array in enumerate(whole.step(actions)[:4]):
+            assert_same(array, np.concatenate([result[place] for result in results]))
+        rows = np.split(whole.get_state(), len(parts))
+        for ours, part in zip(rows, parts, strict=True):
+            theirs = part.get_state()  # a history without a limit grows with its longest row
+            assert_same(ours[:, : theirs.shape[1]], theirs[:, : ours.shape[1]])
 
 
 def test_a_policy_is_called_once_per_hop_for_the_whole_batch():
@@ -295,6 +334,21 @@ def test_memory_is_not_used_again_while_any_part_of_it_is_kept(part):
     for _ in range(4):
         envs.step(envs.action_masks().argmax(1))
     assert_same([np.array(each) for each in kept], copies)
+
+
+@pytest.mark.parametrize("count", [2, 64])
+def test_any_one_array_can_be_kept_while_the_others_are_dropped(count):
+    envs = make_vec(count, max_episode_steps=3)
+    envs.reset(seed=0)
+    for place in range(14):
+        *arrays, info = envs.step(envs.action_masks().argmax(1))
+        kept = [*arrays, *info.values()][place]
+        kept[:] = 0 if place > 8 else kept  # the flags, which must come back true
+        copied = kept.copy()
+        del arrays, info
+        for _ in range(3):
+            assert envs.step(envs.action_masks().argmax(1))[4]["_winner"].all()
+        assert_same(kept, copied)
 
 
 def test_no_observation_is_held_back():
