@@ -256,7 +256,7 @@ def step_rows(
 
     It refuses actions out of range, unless `resetting`: then each is `LOOK` or `RESTART`. Threads
     that run this together take `share` rows at a time from the counter `next_row`, which a lone
-    thread leaves empty.
+    thread leaves empty. With no room for observations, it neither reports nor counts the finished.
     """
     signs = 0
     for row in range(np.uint64(len(actions))):
@@ -272,7 +272,8 @@ def step_rows(
         for block in range(first, stop, 64):
             rows = min(stop - block, 64)
             tally += _step_block((games, history, seats), settings, deck, actions, block, rows)
-        tally += FINISHED * _report(games, seats, settings, out, first, stop)
+        if len(out[0]):
+            tally += FINISHED * _report(games, seats, settings, out, first, stop)
         first = stop
     return tally
 

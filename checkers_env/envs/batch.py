@@ -176,7 +176,8 @@ class Batch:
         if not self.has_external:
             return self.step_built_in(actions, out)
         with self.all_or_nothing():
-            forfeits = self.step_built_in(actions, out)
+            forfeits = self.step_built_in(actions, (out[0][:0], out[1], out[2]))
+            self.may_be_finished = True
             self.ask_opponents()
         self.show(out)
         return forfeits
