@@ -26,6 +26,7 @@ __all__ = ["Analysis", "Engine", "Line"]
 
 _NEVER = 2**62
 _POLL_NODES = 50_000  # about a hundredth of a second, within which Ctrl-C is heard
+_ANALYSIS_SHARE = 0.95  # of the time: the rest is for proving a draw and writing out the lines
 _COVERED_DEPTH = 4  # inside the tables, a search only has to look out for repetitions
 
 
@@ -120,7 +121,7 @@ class Engine:
         lines = whole_number("lines", lines, 1)
         self._set_up(board)
         lines = min(lines, int(thread["count"]))
-        self._think(started + self._seconds, lines)
+        self._think(started + _ANALYSIS_SHARE * self._seconds, lines)
         places = sorted(thread["order"][:lines], key=lambda place: -thread["scores"][place])
         found = tuple(self._line(board, place) for place in places)
         score, nodes = int(thread["scores"][places[0]]), int(thread["nodes"])

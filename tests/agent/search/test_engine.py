@@ -44,7 +44,7 @@ def without(player, *parts):
     return player
 
 
-@pytest.mark.parametrize(("width", "phases", "gain"), [(256, 4, 1), (192, 1, 1), (256, 1, 40)])
+@pytest.mark.parametrize(("width", "phases", "gain"), [(512, 4, 1), (192, 1, 1), (256, 1, 40)])
 def test_both_compiled_evaluators_agree_with_pytorch(width, phases, gain):
     torch.manual_seed(0)
     evaluator = new_evaluator(width=width, phases=phases)
@@ -200,7 +200,10 @@ def test_it_stops_by_the_clock(engine, monkeypatch):
     clock = SimpleNamespace(perf_counter=lambda: nodes() / 100_000 + next(ticks) * 1e-9)
     monkeypatch.setattr(engine_module, "time", clock)
     player._search.thread["nodes"] = 0
-    assert 100_000 <= player.analyze(Board()).nodes <= 101_000
+    player.choose(Board())
+    assert 100_000 <= nodes() <= 101_000
+    player._search.thread["nodes"] = 0
+    assert 94_000 <= player.analyze(Board()).nodes <= 96_000  # it has its lines yet to write
     assert threading.active_count() == thread
 
 

@@ -14,7 +14,9 @@ from checkers_env import Board, Rules
 from tests.agent.search.test_search import positions
 from tests.agent.training.runs import interrupted, train, weights
 
-ENGINE = agents.EngineSelfPlay(nodes=20, pieces=3, rollout=128, buffer=256, batch_size=64)
+ENGINE = agents.EngineSelfPlay(
+    nodes=20, pieces=3, width=320, rollout=128, buffer=256, batch_size=64
+)
 DISTILL = agents.Distillation(depth=2, pieces=3, boards=16, rollout=8, batch_size=64, blocks=2)
 both_stages = pytest.mark.parametrize("algo", [ENGINE, DISTILL], ids=["engine", "distill"])
 
@@ -42,7 +44,7 @@ def outputs(network):
 
 def test_a_grown_network_computes_what_it_did(parent):
     network = agents.load(parent).network
-    grown = network.grown(blocks=3, phases=4, draw_planes=True)
+    grown = network.grown(blocks=3, phases=4, draw_planes=True, evaluator_width=384)
     assert len(weights(agents.Agent(grown))) > 2 * len(weights(parent))
     torch.testing.assert_close(outputs(grown), outputs(network))
 
