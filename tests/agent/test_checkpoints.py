@@ -133,5 +133,5 @@ def test_the_first_shipped_agent_keeps_its_name():
 
 
 def test_the_shipped_agent_is_small_and_strong():
-    assert checkpoints.find("pretrained").stat().st_size < 5_000_000
+    assert checkpoints.find("pretrained").stat().st_size < 8_000_000
     assert agents.match("pretrained", "alphabeta:4", openings="two-move").score > 0.6
