@@ -235,6 +235,8 @@ class Distillation(Settings):
     """Share of games that start from a random endgame."""
     table_share: float = between(0.0, 0.9, 0.12)
     """Share of each batch from the positions of up to four pieces in which a move can go wrong."""
+    sparring_share: float = between(0.0, 1.0, 0.0, implied=0.0)
+    """Share of games in which the engine, with noise on its values, plays one side."""
     bfloat16: bool = False
     """Multiply in 16 bits, which is quicker only on processors that have the instructions."""
 

@@ -51,6 +51,7 @@ _MARGIN = SCALE // 2  # a move this far behind the best gets only a bound
 _PLY_COST = 0.01  # in a proven position, for each ply that a win is slower or a loss quicker
 _STARTS = 20_000
 _SHUFFLE, _PATIENCE = 12, 10  # after so many quiet plies, a game is left one step in so many
+_SPARRING_PATIENCE, _PARTNER_NOISE = 30, 0.06
 _DECAY_SHARE = 0.7  # the last part of the run, in which the learning rate falls
 _MOST_ACTIONS = 16  # that are kept of a position, the best first
 SAMPLE = np.dtype(
@@ -123,18 +124,27 @@ class DistillationLearner(Learner):
         games, history = games_in(self.envs.get_state())
         legal = self.envs.action_masks().astype(bool)
         actions, free = legal.argmax(1), legal.sum(1) > 1
-        with torch.no_grad():
-            logits = self._outputs(games[free])[0].cpu().numpy()
-        choices, noisy = np.flatnonzero(legal[free]), np.full(logits.shape, -np.inf)
-        noise = rng.gumbel(0, self.settings.exploration, len(choices))
-        noisy.ravel()[choices] = logits.ravel()[choices] + noise
-        actions[free] = noisy.argmax(1)
+        kept = free | (rng.random(len(games)) < 1 / 8)
+        samples, rows = self.label(games[kept], history[kept]), np.arange(len(games))
+        sparring = rows < self.settings.sparring_share * len(games)
+        partner = free & sparring & (games["turn"] == rows % 2)
+        actions[partner] = _partner_actions(samples[partner[kept]], rng)
+        own = free & ~partner
+        actions[own] = self._policy_actions(games[own], legal[own], rng)
         over = self.envs.step(actions)[2]
-        bored = (games["quiet"] >= _SHUFFLE) & (rng.integers(_PATIENCE, size=len(games)) == 0)
+        patience = np.where(sparring, _SPARRING_PATIENCE, _PATIENCE)
+        bored = (games["quiet"] >= _SHUFFLE) & (rng.integers(patience) == 0)
         if (restart := over | bored).any():
             self.envs.reset(options={"reset_mask": restart})
-        kept = free | (rng.random(len(games)) < 1 / 8)
-        return self.label(games[kept], history[kept])
+        return samples
+
+    def _policy_actions(self, games: Records, legal: Any, rng: np.random.Generator) -> Any:
+        with torch.no_grad():
+            logits = self._outputs(games)[0].cpu().numpy()
+        choices, noisy = np.flatnonzero(legal), np.full(logits.shape, -np.inf)
+        noise = rng.gumbel(0, self.settings.exploration, len(choices))
+        noisy.ravel()[choices] = logits.ravel()[choices] + noise
+        return noisy.argmax(1)
 
     def _from_tables(self, count: int, rng: np.random.Generator) -> Records:
         games = np.zeros(count, GAME)
@@ -154,6 +164,14 @@ class DistillationLearner(Learner):
         values[rows, samples["actions"][rows, places]] = samples["values"][rows, places]
         best = samples["values"][:, 0].copy()
         return policy_loss(*self._outputs(samples["game"]), values, best, self.settings.temperature)
+
+
+def _partner_actions(samples: Records, rng: np.random.Generator) -> Any:
+    """Noise well below a man's worth gives a partner who has no plan, but drops no piece."""
+    values = samples["values"]
+    noisy = np.arctanh(0.95 * values.clip(-1)) + rng.gumbel(0, _PARTNER_NOISE, values.shape)
+    places = np.where(values > -np.inf, noisy, -np.inf).argmax(1)
+    return samples["actions"][np.arange(len(samples)), places]
 
 
 @inline

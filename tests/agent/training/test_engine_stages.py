@@ -1,5 +1,7 @@
 """The two later stages, in which the engine teaches the evaluator and then the policy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from agents.search.mcts import stacked
 from agents.training.learner import Context
 from agents.training.ranks import Ranks
 from checkers_env import Board, Rules
+from checkers_env.kernels import games_in
 from tests.agent.search.test_search import positions
 from tests.agent.training.runs import interrupted, train, weights
 
@@ -101,6 +104,22 @@ def test_going_round_again_is_labelled_a_draw_once_the_policy_can_see_it(parent)
     for move in ("1-6", "28-32", "6-1", "32-28"):
         board.push(move)
     assert labels(learner, board)[again] == 0 < max(labels(learner, board).values())
+
+
+@pytest.mark.parametrize(("share", "least", "most"), [(0, 0.3, 0.7), (1, 0.85, 1)])
+def test_a_sparring_partner_beats_an_untrained_policy_with_either_colour(
+    parent, share, least, most
+):
+    learner = learner_of(replace(DISTILL, boards=128, sparring_share=share), parent)
+    learner.envs = learner.context.make_envs(128, autoreset_mode="disabled")
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        learner._step(rng)
+    games, _ = games_in(learner.envs.get_state())
+    lead = np.array([a.bit_count() - b.bit_count() for a, b in games[["own", "enemy"]].tolist()])
+    partners = np.where(games["turn"] == np.arange(128) % 2, lead, -lead)
+    for leads in partners[::2], partners[1::2]:
+        assert least <= (leads[leads != 0] > 0).mean() <= most
 
 
 def test_distillation_cuts_the_policys_blunders(parent, three_pieces, tmp_path):
