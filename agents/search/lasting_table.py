@@ -5,7 +5,12 @@ empty, so a new game clears the table at no cost. A score that rests on a draw b
 the way to its position, so it is trusted only by the search that stored it.
 """
 
+from typing import Any
+
+import numba
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from agents.search.integer import MAX_SCORE
 from agents.search.leaves import aligned_records
@@ -35,6 +40,22 @@ def new_table(megabytes: int) -> Records:
     table: Records = aligned_records(1, [("bytes", "u1", size)])["bytes"][0].view(ENTRY)
     table["stamp"] = 0  # the system hands out the pages now, and not on the clock
     return table
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, table: Any, key: Any) -> Any:
+    """Have the processor begin to load the bucket of `key`, which is seldom in its caches."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        array = context.make_array(table)(context, builder, args[0])
+        first = builder.and_(args[1], builder.sub(array.nitems, array.nitems.type(_BUCKET)))
+        address = builder.bitcast(builder.gep(array.data, [first]), ir.IntType(8).as_pointer())
+        options = [ir.IntType(32)(n) for n in (0, 3, 1)]  # to read, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(each.type for each in options)])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, *options])
+
+    return types.void(table, types.int64), generate
 
 
 @inline

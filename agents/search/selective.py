@@ -24,6 +24,7 @@ from agents.search.lasting_table import (
     LAST_STAMP,
     WIN,
     find_entry,
+    prefetch,
     remember,
     settles,
     shifted,
@@ -55,7 +56,8 @@ MAX_PLIES = 127
 _CACHED = 1 << 15
 _HISTORY_LIMIT = 1 << 14
 _WINDOW = SCALE // 50  # an aspiration window's first width, on each side
-_MARGIN, _CHECK_DEPTH = SCALE // 10, 4  # pruning's lead over beta, and how much less deep it checks
+_MARGIN = SCALE // 10  # pruning begins so far outside the window
+_AHEAD_CUT, _BEHIND_CUT = 4, 2  # and checks so much less deep
 _LOG = np.log(np.arange(MAX_MOVES + 1).clip(1))
 
 # The parts that benchmarks/engine.py can switch off, to judge each by a match.
@@ -165,11 +167,10 @@ def _is_threatened(position: Position) -> bool:
 
 
 @inline
-def _reduction(thread: Record, depth: int, index: int) -> int:
-    """How many plies less deep a quiet move is tried first, by its place in the order."""
-    if depth < 3 or not thread.parts & REDUCTIONS:
-        return 0
-    return min(int(0.5 + 0.7 * _LOG[depth] * _LOG[index + 1]), depth - 2)
+def _reduction(depth: int, index: int, rank: int, doubt: float) -> int:
+    """How many plies less deep a quiet move is tried first, by its place and its history."""
+    plies = 0.5 + _LOG[depth] * _LOG[index + 1] - (rank >> 8) / _HISTORY_LIMIT + doubt
+    return max(min(int(plies), depth - 1), 0)
 
 
 @inline
@@ -227,6 +228,11 @@ def negamax(
     table_key = hash_of(position, quiet) if near_limit else key
     tabled, hint, rule_draws = depth > 0 and not covered, -1, thread.rule_draws
     if tabled:
+        prefetch(search.table, table_key)  # it arrives while the evaluator works
+    calm_node = tabled and not can_capture
+    judged = calm_node and not principal and abs(beta) + _MARGIN < MAX_SCORE
+    static = _static_score(search, position, key, ply) if judged else alpha
+    if tabled:
         entry = find_entry(search.table, table_key, thread.game_stamp, thread.stamp)
         if entry.key == table_key and entry.stamp >= thread.game_stamp:
             hint, score = entry.move, shifted(entry.score, -ply)
@@ -234,33 +240,40 @@ def negamax(
                 thread.rule_draws += entry.bound & BY_RULE
                 return score
 
-    # Well ahead, a much shallower search only has to confirm it.
-    calm_node, bar = tabled and not can_capture, beta + _MARGIN
-    may_prune = thread.parts & PRUNING and calm_node and not principal and abs(bar) < MAX_SCORE
-    if may_prune and _static_score(search, position, key, ply) >= bar:
-        score = negamax(search, position, quiet, max(depth - _CHECK_DEPTH, 0), ply, bar - 1, bar)
-        if score >= bar:
+    # Well ahead or well behind, a shallower search only has to confirm it.
+    high, low, pruning = beta + _MARGIN, alpha - _MARGIN, thread.parts & PRUNING
+    if pruning and static >= high:
+        score = negamax(search, position, quiet, max(depth - _AHEAD_CUT, 0), ply, high - 1, high)
+        if score >= high:
             return score if score > MAX_SCORE else score - _MARGIN
+    elif pruning and static <= low and depth > 1:
+        score = negamax(search, position, quiet, max(depth - _BEHIND_CUT, 1), ply, low, low + 1)
+        if score <= low:
+            return score if score < -MAX_SCORE else score + _MARGIN
 
+    reducing = thread.parts & REDUCTIONS and tabled
+    if reducing and hint < 0 and depth > 3:  # no earlier search thought this position worth a visit
+        depth -= 1
+    doubt = -0.8 if principal else 0.8 if static < alpha - _MARGIN // 4 else 0.0
     moves, ranks = stack_words(MAX_MOVES), stack_words(MAX_MOVES)
     count = expand(own, enemy, kings, forward, backward, moves)
     for index in range(count):
         promise = thread.history[history_index(moves[index], ply, NO_DRAWS)]
         ranks[index] = (2 * _HISTORY_LIMIT if index == hint else promise) << 8 | index
-    below = depth if extending and can_capture and count == 1 and depth > 0 else depth - 1
     best_place, floor = hint, max(alpha, best)
     for index in range(count):
         place = take_best(ranks, index, count)
         move = moves[place]
         after, calm = play_move(own, enemy, kings, move), quiet_after(move, kings, quiet)
         # Later moves are most likely worse. Each try costs more, and runs only if they are not.
-        score, cut = floor + 1, _reduction(thread, depth, index) if calm_node and index else 0
-        if cut:
-            score = -negamax(search, after, calm, below - cut, ply + 1, -floor - 1, -floor)
+        score = floor + 1
+        late = reducing and calm_node and index
+        if cut := _reduction(depth, index, ranks[index], doubt) if late else 0:
+            score = -negamax(search, after, calm, depth - 1 - cut, ply + 1, -floor - 1, -floor)
         if score > floor and (index or not principal):
-            score = -negamax(search, after, calm, below, ply + 1, -floor - 1, -floor)
+            score = -negamax(search, after, calm, depth - 1, ply + 1, -floor - 1, -floor)
         if score > floor and principal:  # a window of one would not pass for the principal line
-            score = -negamax(search, after, calm, below, ply + 1, -beta - 1, -floor)
+            score = -negamax(search, after, calm, depth - 1, ply + 1, -beta - 1, -floor)
         if thread.stop:
             return 0
         best = max(best, score)
@@ -270,7 +283,7 @@ def negamax(
                 _write_line(thread.line[ply], move, thread.line[ply + 1])
         if score >= beta:
             for tried in range(index + 1 if calm_node else 0):
-                bonus = min(32 * depth * depth, 2048) * (1 if tried == index else -1)
+                bonus = min(200 * depth * depth, 2048) * (1 if tried == index else -1)
                 _credit(thread, moves[ranks[tried] & 0xFF], ply, bonus)
             break
 
@@ -280,6 +293,21 @@ def negamax(
         entry = find_entry(search.table, table_key, thread.game_stamp, thread.stamp)
         remember(entry, table_key, thread.stamp, depth, shifted(best, ply), bound, best_place)
     return best
+
+
+@inline
+def score_moves(
+    search: Search, position: Position, quiet: int, depth: int, margin: int, count: int
+) -> None:
+    """Score `thread.moves[:count]`: exactly if within `margin` of the best, else from above."""
+    thread, (own, enemy, kings) = search.thread, position
+    ply, best = count_bits(1), -WIN
+    for index in range(count):
+        move = thread.moves[index]
+        after, calm = play_move(own, enemy, kings, move), quiet_after(move, kings, quiet)
+        ceiling = WIN * ply if best < -MAX_SCORE else margin - min(best, MAX_SCORE)
+        thread.scores[index] = -negamax(search, after, calm, depth - 1, ply, -WIN * ply, ceiling)
+        best = max(best, thread.scores[index])
 
 
 @kernel

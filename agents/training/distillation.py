@@ -39,9 +39,7 @@ from checkers_env.kernels import (
     inline,
     kernel,
     pack_rules,
-    play_move,
     position_key,
-    quiet_after,
     stack_words,
 )
 from checkers_env.variants import AMERICAN, Variant
@@ -188,17 +186,13 @@ def _value(score: int, best: int) -> float:
 @inline
 def _score_moves(search: Search, game: Record, depth: int, ranks: Any) -> int:
     """Fill `ranks` with each move's score above its first action. Returns how many."""
-    thread, ply, best = search.thread, count_bits(1), -WIN
+    thread, position = search.thread, (game.own, game.enemy, game.kings)
     count = engine.moves_of(game, thread.moves, NO_DRAWS)
     if count_bits(game.own | game.enemy) <= thread.pieces:
         depth = 1
+    selective.score_moves(search, position, game.quiet, depth, _MARGIN, count)
     for index in range(count):
-        move = thread.moves[index]
-        after = play_move(game.own, game.enemy, game.kings, move)
-        calm, floor = quiet_after(move, game.kings, game.quiet), min(best, MAX_SCORE) - _MARGIN
-        ceiling = WIN * ply if best < -MAX_SCORE else -floor
-        score = -selective.negamax(search, after, calm, depth - 1, ply, -WIN * ply, ceiling)
-        ranks[index], best = score << 8 | first_action(move), max(best, score)
+        ranks[index] = thread.scores[index] << 8 | first_action(thread.moves[index])
     return int(count)
 
 
