@@ -2,11 +2,14 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import nn
 
+from agents.search import integer, lasting_table, selective
+from agents.search.engine import new_search
 from agents.search.exact import NO_DRAWS, THREAD, Search, score_moves
 from agents.search.leaves import BATCH, new_thread, weights_of
 from agents.search.table import ENTRY, MAX_SCORE, SCALE, WIN
@@ -15,8 +18,10 @@ from checkers_env.kernels import (
     HISTORY_SIZE,
     MAX_MOVES,
     Records,
+    count_bits,
     engine,
     first_action,
+    inline,
     kernel,
     stack_words,
 )
@@ -24,7 +29,7 @@ from checkers_env.kernels import (
 Values = NDArray[np.float32]
 
 # A move this far behind the best is neither played nor taught, so a bound on it will do.
-_MARGIN = SCALE // 4
+_MARGIN = 0.25
 _NO_TABLE = np.zeros(1, ENTRY)  # shallow searches meet too few transpositions to pay for one
 _NO_PYTORCH = np.zeros(1, BATCH)[0], np.zeros((2, 0), np.int64)
 
@@ -33,7 +38,8 @@ class Teacher:
     """Searches with a copy of the evaluator's weights. Use it in a `with` block.
 
     It sees no history, like the networks that learn from it. Unless it is `exact`, a move far
-    behind the best gets only an upper bound.
+    behind the best gets only an upper bound. With `integers` the engine does the same search in
+    less time, and values differ by its rounding.
     """
 
     def __init__(
@@ -45,13 +51,20 @@ class Teacher:
         threads: int,
         forced_capture: bool = True,
         exact: bool = False,
+        integers: bool = False,
     ) -> None:
-        weights, self._searches = weights_of(evaluator), []
-        for _ in range(threads):
-            thread = new_thread(weights, THREAD)
-            thread["rules"] = forced_capture, 0, 0
-            self._searches.append(Search(thread, weights, _NO_TABLE, *_NO_PYTORCH))
-        self._settings = depth, 2 * WIN if exact else _MARGIN, gamma
+        weights = (integer.integer_weights if integers else weights_of)(evaluator)
+        self._searches: list[Any] = [
+            new_search(weights, None, megabytes=1)
+            if integers
+            else Search(new_thread(weights, THREAD), weights, _NO_TABLE, *_NO_PYTORCH)
+            for _ in range(threads)
+        ]
+        for search in self._searches:
+            search.thread["rules"] = forced_capture, 0, 0
+        self._write = _write_by_engine if integers else _write_values
+        scale, win = (integer.SCALE, lasting_table.WIN) if integers else (SCALE, WIN)
+        self._settings = depth, 2 * win if exact else int(_MARGIN * scale), gamma
         self._pool = ThreadPoolExecutor(threads)
 
     def action_values(self, games: Records) -> Values:
@@ -61,7 +74,7 @@ class Teacher:
 
         def work(part: int) -> None:
             rows = slice(len(games) * part // threads, len(games) * (part + 1) // threads)
-            _write_values(self._searches[part], *self._settings, games[rows], values[rows])
+            self._write(self._searches[part], *self._settings, games[rows], values[rows])
 
         list(self._pool.map(work, range(threads)))
         return values
@@ -71,6 +84,13 @@ class Teacher:
 
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown()
+
+
+@inline
+def _discounted(score: int, scale: int, most: int, win: int, depth: int, gamma: float) -> float:
+    if abs(score) > most:
+        return math.copysign(gamma ** (win - abs(score) - 1), score)
+    return float(math.tanh(score / scale) * gamma**depth)
 
 
 @kernel
@@ -86,9 +106,25 @@ def _write_values(
         position = game.own, game.enemy, game.kings
         score_moves(search, position, 0, depth, margin, moves, count, scores)
         for index in range(count):
-            score, action = scores[index], first_action(moves[index])
-            if abs(score) > MAX_SCORE:
-                value = math.copysign(gamma ** (WIN - abs(score) - 1), score)
-            else:
-                value = math.tanh(score / SCALE) * gamma**depth
+            action = first_action(moves[index])
+            value = _discounted(scores[index], SCALE, MAX_SCORE, WIN, depth, gamma)
+            out[row, action] = max(out[row, action], value)
+
+
+@kernel
+def _write_by_engine(
+    search: selective.Search, depth: int, margin: int, gamma: float, games: Records, out: Values
+) -> None:
+    thread, scale, most, win = search.thread, integer.SCALE, integer.MAX_SCORE, lasting_table.WIN
+    thread.parts = 0  # at these depths, extensions cost more than they teach
+    for row in range(len(games)):
+        game = games[row]
+        selective.forget(search)
+        thread.stamp += 1
+        count = engine.moves_of(game, thread.moves, NO_DRAWS)
+        position = game.own, game.enemy, game.kings
+        selective.score_moves(search, position, count_bits(0), depth, margin, count)
+        for index in range(count):
+            action = first_action(thread.moves[index])
+            value = _discounted(thread.scores[index], scale, most, win, depth, gamma)
             out[row, action] = max(out[row, action], value)

@@ -100,6 +100,8 @@ class ExpertIteration(Settings):
     """Share of games that start from a random endgame."""
     policy_share: float = between(0.0, 1.0, 0.1, implied=0.1)
     """Share of positions that the policy learns from at the start. It grows to 0.8."""
+    integers: bool | None = field(default=None, metadata={"implied": None})
+    """Search with the engine's quicker 16-bit evaluator. By default, in runs by minutes only."""
 
     def fine_tuning(self) -> dict[str, Any]:
         return {"depth": self.final_depth, "policy_share": 0.8}  # the teacher is strong already

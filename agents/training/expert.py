@@ -128,12 +128,14 @@ class ExpertLearner(Learner):
 
     def play(self, length: int, depth: int, rng: np.random.Generator) -> Rollout:
         settings, envs, steps = self.settings, self.envs, list[Any]()
+        asked = settings.integers
         with Teacher(
             self.evaluator,
             depth=depth,
             gamma=settings.gamma,
             threads=torch.get_num_threads(),
             forced_capture=self.context.rules.forced_capture,
+            integers=self.context.config.steps is None if asked is None else asked,
         ) as teacher:
             for _ in range(length):
                 games, _ = games_in(envs.get_state())

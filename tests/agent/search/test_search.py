@@ -156,20 +156,22 @@ def test_a_network_that_is_not_finite_is_refused():
         agents.Agent(network).with_search(depth=1)
 
 
-def test_the_teacher_values_each_first_hop_by_its_best_move(agent):
+@pytest.mark.parametrize(("integers", "error"), [(False, 2e-3), (True, 0.01)])
+def test_the_teacher_values_each_first_hop_by_its_best_move(agent, integers, error):
     boards = [*positions(12, Rules(**NO_DRAWS)), Board("B:W14,22,23,32:B9")]
     games = np.concatenate([kernels.arrays_of(board)[0] for board in boards])
     results = []
     for threads in (1, 3):
-        with Teacher(agent.network.evaluator, depth=2, gamma=1.0, threads=threads) as teacher:
+        settings = {"depth": 2, "gamma": 1.0, "threads": threads, "integers": integers}
+        with Teacher(agent.network.evaluator, **settings) as teacher:
             results.append(teacher.action_values(games))
     assert (results[0] == results[1]).all()
     for board, values in zip(boards, results[0], strict=True):
         assert (np.isfinite(values) == board.action_mask()).all()
         worth = {move: after(board, move, 2, evaluator_of(agent)) for move in board.legal_moves}
         best = max(worth, key=worth.get)
-        assert values.max() == pytest.approx(worth[best], abs=2e-3)
-        assert values[board.actions(best)[0]] == pytest.approx(worth[best], abs=2e-3)
+        assert values.max() == pytest.approx(worth[best], abs=error)
+        assert values[board.actions(best)[0]] == pytest.approx(worth[best], abs=error)
 
 
 def test_a_brief_search_gets_a_table_that_is_quick_to_clear():

@@ -1,6 +1,7 @@
 import errno
 import os
 import signal
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ import torch
 
 import agents
 from agents import checkpoints
+from agents.search.teacher import Teacher
 from agents.training import display, trainer
 from agents.training.curve import score_against
 from tests.agent.training.runs import (
@@ -187,3 +189,26 @@ def test_a_notebook_shows_something_before_the_first_game_is_scored(tmp_path, mo
     agents.train(agents.TrainConfig(out=tmp_path, steps=128, algo=PPO, opponents=[opponent]))
     assert events[:3] == ["Pretty", "Image", "move"]
     assert events[-2:] == ["Pretty", "Image"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "limit", "expected"),
+    [
+        (None, {"steps": 128}, False),
+        (None, {"steps": None, "minutes": 0.001}, True),
+        (True, {"steps": 128}, True),
+        (False, {"steps": None, "minutes": 0.001}, False),
+    ],
+)
+def test_the_teacher_uses_integers_by_the_clock_or_on_request(
+    asked, limit, expected, tmp_path, monkeypatch
+):
+    used = set()
+
+    def teacher(*arguments, **settings):
+        used.add(settings["integers"])
+        return Teacher(*arguments, **settings)
+
+    monkeypatch.setattr("agents.training.expert.Teacher", teacher)
+    train(tmp_path, algo=replace(EXPERT, integers=asked), opponents=[], **limit)
+    assert used == {expected}
