@@ -15,7 +15,15 @@ from torch import nn
 
 from agents.evaluator import FEATURES, HIDDEN
 from agents.search.leaves import aligned_records, phase_in, weights_of
-from checkers_env.kernels import Position, Record, Records, count_bits, kernel, lowest_bit
+from checkers_env.kernels import (
+    Position,
+    Record,
+    Records,
+    count_bits,
+    kernel,
+    lowest_bit,
+    stack_words,
+)
 
 SCALE = 2000  # a score is this many times the evaluator's output, and fits 16 bits
 MAX_SCORE = 8 * SCALE
@@ -58,7 +66,8 @@ def evaluate(thread: Record, phases: Records, position: Position, side: int) -> 
     own, enemy, kings = position
     phase = phase_in(position, len(phases))
     weights, sums, summed = phases[phase], thread.sums[phase, side], thread.summed[phase, side]
-    total = weights.last_bias
+    total, count = weights.last_bias, 0
+    moved, signs = stack_words(FEATURES), stack_words(FEATURES)
     for player, pieces in enumerate((own, enemy)):
         men, crowned = pieces & ~kings, pieces & kings
         total += weights.material[2 * player] * count_bits(men)
@@ -68,9 +77,9 @@ def evaluate(thread: Record, phases: Records, position: Position, side: int) -> 
         while changed:
             feature = lowest_bit(changed)
             changed &= changed - 1
-            sign = 2 * (features >> feature & 1) - 1
-            for block in range(0, len(sums), 64):
-                _add_block(sums, weights.first[64 * player + feature], block, sign)
+            moved[count], signs[count] = 64 * player + feature, 2 * (features >> feature & 1) - 1
+            count += 1
+    _first_layer(sums, weights.first, moved, signs, count)
 
     hidden = thread.hidden
     _second_layer(sums, thread.active, weights.second, weights.second_bias, hidden)
@@ -115,16 +124,25 @@ class _Vectors:
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def _add_block(typing_context: Any, sums: Any, column: Any, start: Any, sign: Any) -> Any:
-    """`sums[start : start + 64] += sign * column[start : start + 64]`."""
+def _first_layer(
+    typing_context: Any, sums: Any, weights: Any, features: Any, signs: Any, count: Any
+) -> Any:
+    """`sums += signs[n] * weights[features[n]]`, for each `n` below `count`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vectors, block = _Vectors(context, builder, signature, args), ir.VectorType(_I16, 64)
-        signs = vectors.spread(builder.trunc(args[3], _I16), 64)
-        change = builder.mul(vectors.load(1, args[2], block), signs)
-        vectors.store(0, args[2], builder.add(vectors.load(0, args[2], block), change))
+        vectors, width = _Vectors(context, builder, signature, args), weights.shape[1]
+        for start in range(0, width, 128):  # so many sums stay in registers for all the features
+            block = ir.VectorType(_I16, min(128, width - start))
+            total = cgutils.alloca_once_value(builder, vectors.load(0, _I64(start), block))
+            with cgutils.for_range(builder, args[4]) as loop:
+                feature, sign = (builder.load(builder.gep(a, [loop.index])) for a in args[2:4])
+                place = builder.add(builder.mul(feature, _I64(width)), _I64(start))
+                factor = vectors.spread(builder.trunc(sign, _I16), block.count)
+                change = builder.mul(vectors.load(1, place, block), factor)
+                builder.store(builder.add(builder.load(total), change), total)
+            vectors.store(0, _I64(start), builder.load(total))
 
-    return types.void(sums, column, types.int64, types.int64), generate
+    return types.void(sums, weights, features, signs, types.int64), generate
 
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
