@@ -93,6 +93,8 @@ class _Pictures:
 def _describe(sheet: Sheet, pictures: _Pictures) -> dict[str, Any]:
     game, start = sheet.game, sheet.game.start()
     details = [_tag(game, name) for name in ("Event", "Site", "Date", "Result")]
+    if sorted(details[0].split(" v ")) == sorted(players(game)):
+        del details[0]  # a match's name, whose order may suggest the wrong winner
     return {
         "title": " v ".join(players(game)),
         "details": ", ".join(filter(None, details)),

@@ -184,3 +184,14 @@ def test_a_game_without_moves_has_one_value():
 def test_bad_input_names_the_cause(game, options, message):
     with pytest.raises(ValueError, match=message):
         annotate(game, **options)
+
+
+@pytest.mark.parametrize(
+    ("event", "details"), [("Bo v Ann", "1-0"), ("Ann v Bo", "1-0"), ("Open", "Open, 1-0")]
+)
+def test_the_page_names_the_players_once(tmp_path, event, details):
+    tags = {"Event": event, "Black": "Ann", "White": "Bo", "Result": "1-0"}
+    game = pdn.Game.from_start(Board(), [], tags=tags)
+    annotate(game, nodes=100, tablebase=0).save_html(tmp_path / "game.html")
+    page = (tmp_path / "game.html").read_text(encoding="utf-8")
+    assert f'"title":"Ann v Bo","details":"{details}"' in page
