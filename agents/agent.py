@@ -10,13 +10,13 @@ from torch import nn
 
 from agents import checkpoints, networks
 from agents.endgames.tablebase import DEFAULT_PIECES, Tablebase
-from agents.search.engine import Engine
-from agents.search.mcts import MctsPlayer
-from agents.search.player import SearchPlayer
-from checkers_env.checks import brief, real_number
-from checkers_env.files import replace_file
+from agents.search.engine.player import Engine
+from agents.search.exact.player import SearchPlayer
+from agents.search.mcts.player import MctsPlayer
+from checkers_env.encoding.planes import as_fractions
 from checkers_env.opponents import Policy
-from checkers_env.planes import as_fractions
+from checkers_env.support.checks import brief, real_number
+from checkers_env.support.files import replace_file
 from checkers_env.terms import Rules
 from checkers_env.variants import AMERICAN, Variant
 

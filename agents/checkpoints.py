@@ -20,7 +20,7 @@ import torch
 from torch import Tensor, nn
 
 from agents import networks
-from checkers_env.checks import brief
+from checkers_env.support.checks import brief
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
 FORMAT_VERSION = 2

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from checkers_env.checks import brief, whole_number
+from checkers_env.support.checks import brief, whole_number
 
 FEATURES = 128  # four kinds of piece on 32 squares
 WIDTH, HIDDEN = 256, 32

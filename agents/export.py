@@ -17,9 +17,9 @@ from torch import Tensor, nn
 
 from agents.agent import Agent
 from checkers_env import Board
-from checkers_env.checks import brief
-from checkers_env.extras import needs_extra
-from checkers_env.files import replace_file
+from checkers_env.support.checks import brief
+from checkers_env.support.extras import needs_extra
+from checkers_env.support.files import replace_file
 from checkers_env.variants import Variant
 
 __all__ = ["export_onnx"]

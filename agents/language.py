@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from checkers_env import Board, Color, Move, MoveError, Piece
-from checkers_env.checks import brief, checked_seed, one_of, real_number, whole_number
-from checkers_env.files import replace_file
 from checkers_env.notation import write_fen
 from checkers_env.opponents import Baseline, require_a_move
 from checkers_env.prompts import MAX_RETRIES, write_prompt
 from checkers_env.replies import kind_of, read_reply
+from checkers_env.support.checks import brief, checked_seed, one_of, real_number, whole_number
+from checkers_env.support.files import replace_file
 from checkers_env.variants import AMERICAN
 
 if TYPE_CHECKING:
     from agents.endgames.tablebase import Tablebase
-    from agents.search.engine import Engine
+    from agents.search.engine.player import Engine
 
 __all__ = ["TextPlayer", "move_reward", "position_prompts", "save_prompts"]
 
@@ -122,7 +122,7 @@ def position_prompts(
     """
     from agents.agent import load
     from agents.endgames.tablebase import Tablebase
-    from agents.search.engine import Engine
+    from agents.search.engine.player import Engine
 
     count, rng = whole_number("count", count, 1), np.random.default_rng(checked_seed(seed))
     spread = real_number("spread", spread, 0, 2)

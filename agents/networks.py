@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from agents.evaluator import WIDTH, new_evaluator, phases_of
 from agents.evaluator import Evaluator as Evaluator  # released pickles name it here
-from checkers_env.checks import brief, one_of, whole_number
+from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
 __all__ = ["MLP", "ConvNet", "ExpertNet", "WithEvaluator"]

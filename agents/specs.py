@@ -15,9 +15,9 @@ from types import ModuleType
 from typing import Any
 
 import agents
-from checkers_env.checks import brief
 from checkers_env.opponents import Baseline, Player, Policy, as_player, is_policy
 from checkers_env.rendering import plain
+from checkers_env.support.checks import brief
 from checkers_env.variants import VARIANTS, Variant
 
 __all__ = ["resolve"]

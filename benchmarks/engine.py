@@ -9,8 +9,8 @@ python benchmarks/engine.py weights runs/evaluator pretrained --nodes 10000
 import tyro
 
 import agents
-from agents.search.engine import Engine
-from agents.search.selective import PARTS
+from agents.search.engine.player import Engine
+from agents.search.engine.search import PARTS
 
 
 def report(title: str, a: object, b: object, pairs: int | None, seed: int = 0) -> None:

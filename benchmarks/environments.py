@@ -20,7 +20,7 @@ import tyro
 from replays import ENV_ID, Contender, open_spiel, random_actions, single, timed, vector
 
 from checkers_env import Board, Simulator
-from checkers_env.core.intrinsics import bit_writer
+from checkers_env.core.compiler.intrinsics import bit_writer
 
 OBSERVATION_BYTES = 4 * 7 * 8 * 8
 _write_plane = bit_writer([0] * 64)

@@ -23,12 +23,11 @@ if TYPE_CHECKING:
     from checkers_env.board import Board, perft
     from checkers_env.simulator import Simulator
 else:
-    # These load Numba, which takes a while, and so do most submodules: each comes on first use.
+    # These load Numba, which takes a while, so each comes on first use.
     _HOMES = {"Board": "board", "perft": "board", "Simulator": "simulator"}
-    _SUBMODULES = ("board", "notation", "openings", "opponents", "pdn", "planes", "rendering")
 
     def __getattr__(name):
-        if name in _SUBMODULES:
+        if name == "pdn":
             return importlib.import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

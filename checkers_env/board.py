@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers_env import notation, rendering
-from checkers_env.checks import action_number, brief, one_of, whole_number
 from checkers_env.core.boards import Status
-from checkers_env.core.game import NOBODY, Records, RuleSet, Words, winner_of
+from checkers_env.core.rules.game import NOBODY, Records, RuleSet, Words, winner_of
+from checkers_env.encoding.packing import Option, packing_of
 from checkers_env.errors import AmbiguousMoveError, FenError, IllegalMoveError, InvalidMoveError
-from checkers_env.packing import Option, packing_of
+from checkers_env.support.checks import action_number, brief, one_of, whole_number
 from checkers_env.terms import Color, Move, Outcome, Piece, Rules, Termination
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
@@ -237,10 +237,10 @@ class Board:
         steps = [(state.pop("_games"), state.pop("_history"))]
         for games, history in reversed(state.pop("_undo")):
             steps.append((games, steps[-1][1] if history is None else history))
-        node, engine = None, self._packing.engine
+        node, rulebook = None, self._packing.rulebook
         for stored, history in reversed(steps):
-            games = np.zeros(1, engine.GAME)
-            for field in engine.STORED:
+            games = np.zeros(1, rulebook.GAME)
+            for field in rulebook.STORED:
                 games[field] = stored[field]
             node = self._judged(games, np.ascontiguousarray(history[0], np.int64), node)
         assert node is not None
@@ -412,7 +412,7 @@ def arrays_of(board: Board) -> tuple[Records, Words]:
 
 
 def options_of(board: Board) -> list[Option]:
-    """The legal moves in all their forms, in the engine's order."""
+    """The legal moves in all their forms, in the rulebook's order."""
     return board._packing.options(board._node[_GAMES], board.turn, board._rule_set)
 
 

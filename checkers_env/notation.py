@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from checkers_env.checks import brief, whole_number
 from checkers_env.errors import FenError, InvalidMoveError
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.terms import Color, Piece
 from checkers_env.variants import AMERICAN, Variant
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from checkers_env.board import Board
-from checkers_env.checks import checked_seed, one_of, whole_number
+from checkers_env.support.checks import checked_seed, one_of, whole_number
 from checkers_env.terms import Rules
 from checkers_env.variants import Variant
 

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers_env.board import Board, arrays_of, options_of
-from checkers_env.checks import action_array, brief, checked_seed, whole_number
 from checkers_env.core import baselines
 from checkers_env.core.episodes import SEAT
+from checkers_env.encoding.packing import pack_rules
 from checkers_env.errors import IllegalMoveError, MoveError
-from checkers_env.packing import pack_rules
+from checkers_env.support.checks import action_array, brief, checked_seed, whole_number
 from checkers_env.terms import Move
 from checkers_env.variants import Variant
 

@@ -3,9 +3,9 @@
 import re
 
 from checkers_env.board import Board
-from checkers_env.checks import brief
 from checkers_env.errors import MoveError
 from checkers_env.rendering.diagram import letter, status
+from checkers_env.support.checks import brief
 from checkers_env.terms import Color, Piece
 
 __all__ = ["write_prompt"]

@@ -10,9 +10,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from checkers_env.board import Board
-from checkers_env.checks import brief
 from checkers_env.errors import AmbiguousMoveError, IllegalMoveError, InvalidMoveError, MoveError
 from checkers_env.notation import CROSSES, DASHES
+from checkers_env.support.checks import brief
 from checkers_env.terms import Move
 
 __all__ = ["read_reply"]

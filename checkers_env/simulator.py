@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from checkers_env.board import Board, illegal_action_message
-from checkers_env.checks import action_array, as_array, brief, is_ready
 from checkers_env.core import simulation
-from checkers_env.core.game import Planes, Records, Words
+from checkers_env.core.rules.game import Planes, Records, Words
 from checkers_env.core.simulation import MAX_HOPS, Floats, States
+from checkers_env.encoding.layout import Layout, RulesLike
 from checkers_env.errors import IllegalMoveError
-from checkers_env.layout import Layout, RulesLike
+from checkers_env.support.checks import action_array, as_array, brief, is_ready
 from checkers_env.terms import Rules
 from checkers_env.variants import Variant
 
@@ -148,14 +148,14 @@ class Simulator:
             == 0
         ):
             raise self._no_position(row)
-        key_words = layout.engine.KEY_WORDS
+        key_words = layout.rulebook.KEY_WORDS
         history = np.zeros((games["quiet"][0] + 1) * key_words, _INT64)
         if games["repeats"][0]:
             simulation.write_repeats(games, history, key_words, layout.rule_set)
         return layout.board(games, history[None], 0)
 
     def _scratch(self, count: int) -> Records:
-        return np.zeros(count, self._layout.engine.GAME)
+        return np.zeros(count, self._layout.rulebook.GAME)
 
     def _checked(self, states: Any) -> States:
         """The array that kernels take. They look at what the rows hold."""

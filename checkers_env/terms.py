@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from checkers_env.checks import one_of, whole_number
+from checkers_env.support.checks import one_of, whole_number
 
 MAX_RULE_COUNT = 1_000_000
 

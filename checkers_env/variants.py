@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from checkers_env.checks import one_of
+from checkers_env.support.checks import one_of
 from checkers_env.terms import Color, Move, Outcome, Piece, Rules, Termination
 
 __all__ = ["VARIANTS", "Variant", "variant_of"]

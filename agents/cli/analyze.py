@@ -16,9 +16,9 @@ from tyro.conf import Positional, arg
 from agents.cli.measuring import Options
 
 if TYPE_CHECKING:
-    from agents.evaluation.analysis.annotation import Annotation
-    from agents.evaluation.analysis.position import BestLines
-    from agents.search.engine import Engine
+    from agents.analysis.annotation import Annotation
+    from agents.analysis.position import BestLines
+    from agents.search.engine.player import Engine
     from checkers_env.pdn import Game
 
 _POSITION_SECONDS = 2.0
@@ -58,7 +58,7 @@ class Command:
     """Print JSON instead of tables."""
 
     def run(self) -> None:
-        from agents.evaluation.analysis.page import save_page
+        from agents.analysis.page import save_page
         from agents.evaluation.saving import GamesFile
 
         is_fen = _is_fen(self.source)
@@ -79,10 +79,10 @@ class Command:
                 self._show(results, is_fen, out)
 
     def _position(self) -> Iterator["BestLines"]:
-        from agents.evaluation.analysis.position import BestLines
+        from agents.analysis.position import BestLines
         from checkers_env import Board
-        from checkers_env.checks import whole_number
         from checkers_env.rendering.diagram import status
+        from checkers_env.support.checks import whole_number
 
         board = Board(self.source)
         lines = whole_number("--lines", 3 if self.lines is None else self.lines, 1)
@@ -91,13 +91,13 @@ class Command:
         yield BestLines(board, self._engine(_POSITION_SECONDS).analyze(board, lines=lines))
 
     def _engine(self, default_seconds: float) -> "Engine":
-        from agents.evaluation.analysis.annotation import engine_of
+        from agents.analysis.annotation import rulebook_of
 
         limits = {"seconds": self.seconds, "nodes": self.nodes, "depth": self.depth}
-        return engine_of(self.agent, default_seconds, tablebase=self.tablebase, **limits)
+        return rulebook_of(self.agent, default_seconds, tablebase=self.tablebase, **limits)
 
     def _games(self) -> Iterator["Annotation"]:
-        from agents.evaluation.analysis.annotation import SECONDS, annotate_with
+        from agents.analysis.annotation import SECONDS, annotate_with
         from agents.progress import progress_bar
 
         games = self._read()
@@ -110,7 +110,7 @@ class Command:
                     print(f"analysed game {number:,} of {len(games):,}", file=sys.stderr)
 
     def _read(self) -> list["Game"]:
-        from agents.evaluation.analysis.annotation import require_american
+        from agents.analysis.annotation import require_american
         from checkers_env import pdn
 
         found = pdn.read(self.source, errors="skip", variant="any", encoding=self.encoding)
@@ -165,7 +165,7 @@ def _is_fen(source: str) -> bool:
 
 def _one_game(games: Iterator["Game"], wanted: int) -> "Game":
     """Games that cannot be read keep their numbers, as they do in the reader's messages."""
-    from checkers_env.checks import whole_number
+    from checkers_env.support.checks import whole_number
 
     whole_number("--game", wanted, 1)
     found: list[Game | str] = []  # each game, or the reason that it was skipped

@@ -50,12 +50,12 @@ class Command:
         if sys.stderr.isatty():
             print("Getting ready (the first run compiles, and takes longer)...", file=sys.stderr)
         from agents import specs
+        from agents.cli.terminal.dialogue import Dialogue
+        from agents.cli.terminal.game import PERSON, CasualGame
         from agents.evaluation.arena import common_variant
-        from agents.terminal.dialogue import Dialogue
-        from agents.terminal.game import PERSON, CasualGame
         from checkers_env import Board, Color, pdn
-        from checkers_env.checks import whole_number
         from checkers_env.opponents import as_player
+        from checkers_env.support.checks import whole_number
         from checkers_env.variants import AMERICAN
 
         if self.seed is not None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import tyro
 
 from agents.training.algorithms import ALGORITHMS, default_for
-from agents.training.config import OPPONENTS, TrainConfig
+from agents.training.run.config import OPPONENTS, TrainConfig
 from checkers_env.terms import Rules
 from checkers_env.variants import AMERICAN, VARIANTS
 
@@ -80,8 +80,8 @@ def main(arguments: Sequence[str]) -> None:
     config = _config(options, arguments)
 
     from agents.specs import imported
-    from agents.training.display import new_console
-    from agents.training.trainer import train
+    from agents.training.run.display import new_console
+    from agents.training.run.trainer import train
 
     network = imported(options.network) if options.network else None
     out, seconds = shlex.quote(str(options.out)), [0.0]

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 from agents.endgames.numbering import is_possible, number_in_lot, number_of, position_of
 from agents.endgames.solving import DRAWN, Bytes, after, is_quiet, moves_in, value_of
-from checkers_env.kernels import (
+from checkers_env.lowlevel import (
     MAX_MOVES,
     Records,
     RuleSet,
     Words,
     count_repeats,
     draw_by_rule,
-    engine,
     inline,
     kernel,
     legal_hops,
     position_key,
+    rulebook,
     stack_words,
 )
 
@@ -50,7 +50,7 @@ def best_move(games: Records, history: Words, rules: RuleSet, tables: Tables) ->
     game, moves = games[0], stack_words(MAX_MOVES)
     position = game.own, game.enemy, game.kings
     plies, best, most = tables.plies, 0, -8 * DRAWN
-    for index in range(engine.moves_of(game, moves, rules)):
+    for index in range(rulebook.moves_of(game, moves, rules)):
         reached = after(position, moves[index])
         number = number_of(reached)
         value = -value_of(plies[number])

@@ -13,7 +13,7 @@ from math import comb
 
 import numpy as np
 
-from checkers_env.kernels import CROWNING_ROW, HOME_ROW, Position, count_bits, inline, lowest_bit
+from checkers_env.lowlevel import CROWNING_ROW, HOME_ROW, Position, count_bits, inline, lowest_bit
 
 MAX_PIECES = 5
 

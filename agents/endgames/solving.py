@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.endgames.numbering import is_possible, number_of, position_of
-from checkers_env.kernels import (
+from checkers_env.lowlevel import (
     MAX_MOVES,
     Position,
     inline,

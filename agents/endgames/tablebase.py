@@ -9,9 +9,9 @@ import numpy as np
 
 from agents.endgames import lookup, solving, storage
 from agents.endgames.numbering import FIRST, MAX_PIECES
-from checkers_env import Board, Move, Rules, kernels
-from checkers_env.checks import brief, whole_number
+from checkers_env import Board, Move, Rules, lowlevel
 from checkers_env.opponents import require_a_move, require_variant
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import AMERICAN
 
 __all__ = ["Probe", "Tablebase"]
@@ -68,10 +68,10 @@ class Tablebase:
     def move_values(self, board: Board) -> dict[Move, Probe]:
         """What each legal move is worth to the side that plays it. The plies include the move."""
         games, values = self._games_of(board), {}
-        for move in kernels.packed_moves(board):
+        for move in lowlevel.packed_moves(board):
             plies = lookup.plies_of(games, move, self.tables.plies)
             value = -solving.value_of(plies)
-            values[kernels.unpack_move(move, board.turn)] = Probe(value, plies + 1 if value else 0)
+            values[lowlevel.unpack_move(move, board.turn)] = Probe(value, plies + 1 if value else 0)
         return values
 
     def choose(self, board: Board) -> Move:
@@ -81,22 +81,22 @@ class Tablebase:
         and makes for them when it is lost.
         """
         games = self._games_of(board)
-        history, rules = kernels.arrays_of(board)[1], kernels.pack_rules(board.rules)
+        history, rules = lowlevel.arrays_of(board)[1], lowlevel.pack_rules(board.rules)
         move = lookup.best_move(games, history, rules, self.tables)
         if not move:
             require_a_move(board)
-        return kernels.unpack_move(move, board.turn)
+        return lowlevel.unpack_move(move, board.turn)
 
     def __repr__(self) -> str:
         return f"Tablebase(pieces={self.pieces})"
 
-    def _games_of(self, board: Board) -> kernels.Records:
+    def _games_of(self, board: Board) -> lowlevel.Records:
         if not isinstance(board, Board):
             raise ValueError(f"a tablebase looks up a Board, not {brief(board)}")
         require_variant(self, board.variant)
         if not board.rules.forced_capture:
             raise ValueError("the tablebase assumes compulsory capture, which this board lacks")
-        games, _ = kernels.arrays_of(board)
+        games, _ = lowlevel.arrays_of(board)
         pieces = int(games["own"][0] | games["enemy"][0]).bit_count()
         if pieces > self.pieces:
             raise ValueError(f"{board!r} has {pieces} pieces, and the tables end at {self.pieces}")
@@ -111,8 +111,8 @@ class Tablebase:
         return self._draw(lookup.keep_winnable, count, rng)
 
     def _draw(self, keep: Callable[..., int], count: int, rng: np.random.Generator) -> "Sample":
-        def kept(tickets: kernels.Words) -> kernels.Words:
-            return tickets[: keep(tickets, self.tables, kernels.pack_rules(Rules()))]
+        def kept(tickets: lowlevel.Words) -> lowlevel.Words:
+            return tickets[: keep(tickets, self.tables, lowlevel.pack_rules(Rules()))]
 
         total = int(FIRST[self.pieces + 1])
         if self.pieces <= DEFAULT_PIECES:
@@ -136,7 +136,7 @@ class Tablebase:
 class Sample:
     """Positions by their numbers. It is `exact` if it holds all that there are of its kind."""
 
-    numbers: kernels.Words
+    numbers: lowlevel.Words
     exact: bool
 
     def __len__(self) -> int:
@@ -151,10 +151,10 @@ def merit(probe: Probe) -> tuple[int, int]:
     return probe.value, -probe.value * probe.plies
 
 
-def boards_of(numbers: kernels.Words) -> list[Board]:
+def boards_of(numbers: lowlevel.Words) -> list[Board]:
     """The positions with these numbers. Black and White take turns to be the side to move."""
-    games, rules = np.zeros(len(numbers), kernels.GAME), Rules()
+    games, rules = np.zeros(len(numbers), lowlevel.GAME), Rules()
     lookup.write_positions(np.ascontiguousarray(numbers), games)
     games["turn"] = np.arange(len(numbers)) % 2
     history = np.zeros((len(numbers), 0), np.int64)
-    return [kernels.board_from_arrays(games, history, row, rules) for row in range(len(numbers))]
+    return [lowlevel.board_from_arrays(games, history, row, rules) for row in range(len(numbers))]

@@ -10,9 +10,9 @@ from agents.evaluation.statistics import Rate
 from agents.progress import progress_bar
 from agents.specs import Entrant, names_of
 from checkers_env import Board, Move, pdn
-from checkers_env.checks import brief
 from checkers_env.pdn.game import each_game
 from checkers_env.referee import play_moves
+from checkers_env.support.checks import brief
 from checkers_env.variants import Variant
 
 __all__ = ["agreement_rate"]

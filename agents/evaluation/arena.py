@@ -9,10 +9,10 @@ import numpy as np
 from agents.evaluation.clock import Clock, Overtime
 from agents.specs import Entrant, Networks, is_built_in, resolve, variant_played_by
 from checkers_env import Board, Color, Rules, Termination, pdn
-from checkers_env.checks import brief, whole_number
 from checkers_env.openings import DECKS, ballot_boards, ballots, random_openings
 from checkers_env.opponents import Player, Policy, can
 from checkers_env.referee import Referee, StartsGames, rooted, take_turns, takes_batches
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
 Openings = str | Sequence[str | Board] | None

@@ -11,7 +11,7 @@ from types import FrameType
 from numba.core import event
 
 from checkers_env import Board
-from checkers_env.checks import brief, real_number
+from checkers_env.support.checks import brief, real_number
 
 __all__ = ["Clock"]
 

@@ -10,8 +10,8 @@ from agents.evaluation.statistics import Rate
 from agents.progress import progress_bar
 from agents.specs import Entrant, names_of, variant_played_by
 from checkers_env import Board, Move, pdn, rendering
-from checkers_env.checks import brief, whole_number
 from checkers_env.referee import play_moves
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import AMERICAN
 
 __all__ = ["blunder_rate", "conversion_rate"]

@@ -2,16 +2,19 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from agents.evaluation.entrants import Snapshot
 from agents.evaluation.faults import Fault
 from agents.evaluation.match import MatchResult
 from agents.evaluation.ratings import Rating
+
+if TYPE_CHECKING:
+    from agents.tournaments.entrants import Snapshot
 from checkers_env.rendering import plain
 
 _BLUE, _GREY = "#1d5fd1", "#8a8f98"
@@ -41,7 +44,7 @@ def ratings(by_name: Mapping[str, Rating], anchor: str | None, faults: Sequence[
 
 def progress(
     by_name: Mapping[str, Rating],
-    snapshots: Mapping[str, Snapshot],
+    snapshots: Mapping[str, "Snapshot"],
     anchor: str | None,
     faults: Sequence[Fault],
 ) -> Figure:

@@ -22,7 +22,7 @@ from agents.evaluation.match import MatchResult, match
 from agents.evaluation.ratings import Rating, rate_against
 from agents.evaluation.statistics import Rate
 from agents.specs import Entrant, Networks, names_of
-from checkers_env.checks import brief, whole_number
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import AMERICAN, Variant
 
 if TYPE_CHECKING:

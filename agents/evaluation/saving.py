@@ -11,8 +11,8 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from checkers_env import pdn
-from checkers_env.checks import brief
-from checkers_env.files import replace_file
+from checkers_env.support.checks import brief
+from checkers_env.support.files import replace_file
 
 Target = str | os.PathLike[str] | None
 

@@ -5,7 +5,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
-from checkers_env.checks import brief, real_number, whole_number
+from checkers_env.support.checks import brief, real_number, whole_number
 
 if TYPE_CHECKING:
     from torch import nn

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.networks import MLP
-from agents.search import tree
-from agents.search.tree import Floats
+from agents.search.mcts import tree
+from agents.search.mcts.tree import Floats
 from agents.training.algorithms import AlphaZero
 from agents.training.learner import Context, Learner, decay
-from agents.training.soap import Soap
-from checkers_env.kernels import Words, engine, games_in, pack_rules
+from agents.training.parts.soap import Soap
+from checkers_env.lowlevel import Words, games_in, pack_rules, rulebook
 from checkers_env.variants import Variant
 
 _DECAY_SHARE = 0.6  # the last part of the run, in which the learning rate falls
@@ -120,8 +120,8 @@ class AlphaZeroLearner(Learner):
         self, settings: tree.Settings, rng: np.random.Generator | None
     ) -> tuple[tree.Result, Words]:
         """A search of every board, and each one's count of quiet plies."""
-        games, history = games_in(self.envs.get_state(), engine.engine_of(self._rules))
-        engine.judge_all(games, history, self._rules)  # a state need not hold the legal hops
+        games, history = games_in(self.envs.get_state(), rulebook.rulebook_of(self._rules))
+        rulebook.judge_all(games, history, self._rules)  # a state need not hold the legal hops
         found = tree.search(
             self.network,
             games,

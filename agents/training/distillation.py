@@ -14,18 +14,18 @@ from torch import Tensor, nn
 from agents.endgames.lookup import write_positions
 from agents.endgames.tablebase import DEFAULT_PIECES, Tablebase
 from agents.networks import ExpertNet
-from agents.search import selective
-from agents.search.exact import NO_DRAWS
-from agents.search.integer import MAX_SCORE, SCALE, integer_weights
-from agents.search.lasting_table import WIN
-from agents.search.selective import Search
-from agents.search.teacher import Values
+from agents.search.engine import search as selective
+from agents.search.engine.evaluator import MAX_SCORE, SCALE, integer_weights
+from agents.search.engine.search import Search
+from agents.search.engine.table import WIN
+from agents.search.engine.teacher import Values
+from agents.search.exact.search import NO_DRAWS
 from agents.training.algorithms import Distillation, EngineSelfPlay
 from agents.training.engine import Searches, teaching_evaluator
 from agents.training.expert import LOSS_NAMES, policy_loss, varied_starts
 from agents.training.learner import Context, Learner, decay
-from agents.training.soap import Soap
-from checkers_env.kernels import (
+from agents.training.parts.soap import Soap
+from checkers_env.lowlevel import (
     ACTIONS,
     GAME,
     MAX_MOVES,
@@ -33,13 +33,13 @@ from checkers_env.kernels import (
     Records,
     Words,
     count_bits,
-    engine,
     first_action,
     games_in,
     inline,
     kernel,
     pack_rules,
     position_key,
+    rulebook,
     stack_words,
 )
 from checkers_env.variants import AMERICAN, Variant
@@ -151,7 +151,7 @@ class DistillationLearner(Learner):
 
     def _outputs(self, games: Records) -> tuple[Tensor, Tensor]:
         obs = np.empty((len(games), *AMERICAN.observation_shape), np.float32)
-        engine.write_observations(np.ascontiguousarray(games), obs, pack_rules(AMERICAN.rules))
+        rulebook.write_observations(np.ascontiguousarray(games), obs, pack_rules(AMERICAN.rules))
         with torch.autocast(self.context.device.type, torch.bfloat16, self.settings.bfloat16):
             logits, value = self.network(self.tensor(obs))
         return logits.float(), value.float()
@@ -187,7 +187,7 @@ def _value(score: int, best: int) -> float:
 def _score_moves(search: Search, game: Record, depth: int, ranks: Any) -> int:
     """Fill `ranks` with each move's score above its first action. Returns how many."""
     thread, position = search.thread, (game.own, game.enemy, game.kings)
-    count = engine.moves_of(game, thread.moves, NO_DRAWS)
+    count = rulebook.moves_of(game, thread.moves, NO_DRAWS)
     if count_bits(game.own | game.enemy) <= thread.pieces:
         depth = 1
     selective.score_moves(search, position, game.quiet, depth, _MARGIN, count)

@@ -19,15 +19,15 @@ from agents.endgames.numbering import is_possible
 from agents.endgames.tablebase import Tablebase
 from agents.evaluator import evaluator_of
 from agents.networks import ExpertNet
-from agents.search import selective
-from agents.search.engine import new_search
-from agents.search.integer import MAX_SCORE, SCALE, integer_weights
-from agents.search.lasting_table import WIN
-from agents.search.selective import Search
+from agents.search.engine import search as selective
+from agents.search.engine.evaluator import MAX_SCORE, SCALE, integer_weights
+from agents.search.engine.player import new_search
+from agents.search.engine.search import Search
+from agents.search.engine.table import WIN
 from agents.training.algorithms import EngineSelfPlay
 from agents.training.learner import Context, Learner, decay
-from agents.training.soap import Soap
-from checkers_env.kernels import (
+from agents.training.parts.soap import Soap
+from checkers_env.lowlevel import (
     Position,
     Record,
     Records,

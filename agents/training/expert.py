@@ -16,20 +16,20 @@ from torch import Tensor, nn
 
 from agents.evaluator import FEATURES, evaluator_of
 from agents.networks import ExpertNet, WithEvaluator
-from agents.search.teacher import Teacher, Values
+from agents.search.engine.teacher import Teacher, Values
 from agents.training.algorithms import ExpertIteration
 from agents.training.learner import Context, Learner, decay
-from agents.training.soap import Soap
+from agents.training.parts.soap import Soap
 from checkers_env import Board, Color, Piece, Termination
-from checkers_env.kernels import (
+from checkers_env.lowlevel import (
     ACTIONS,
     Records,
-    engine,
     games_in,
     jumps,
     kernel,
     pack_rules,
     piece_planes,
+    rulebook,
 )
 from checkers_env.notation import write_fen
 from checkers_env.openings import ballot_boards
@@ -167,7 +167,7 @@ class ExpertLearner(Learner):
             later = rng.integers(rules.quiet_plies - _QUIET_PLIES + 1, size=len(games))
             games["quiet"] += later * (games["quiet"] >= _QUIET_PLIES // 2)
         obs = np.empty((len(games), *AMERICAN.observation_shape), np.float32)
-        engine.write_observations(games, obs, pack_rules(rules, AMERICAN))
+        rulebook.write_observations(games, obs, pack_rules(rules, AMERICAN))
         logits, value = network(self.tensor(obs))
         return logits, value
 

@@ -14,12 +14,12 @@ import torch
 from agents.agent import Agent, load
 from agents.evaluator import evaluator_of
 from agents.progress import progress_bar
-from agents.search.teacher import Teacher
-from agents.training import labels
-from agents.training.labels import Labels
+from agents.search.engine.teacher import Teacher
+from agents.training.parts import labels
+from agents.training.parts.labels import Labels
 from checkers_env import Simulator
-from checkers_env.checks import brief, checked_seed, real_number, whole_number
-from checkers_env.kernels import GAME, load_rows, pack_rules
+from checkers_env.lowlevel import GAME, load_rows, pack_rules
+from checkers_env.support.checks import brief, checked_seed, real_number, whole_number
 from checkers_env.variants import AMERICAN
 
 __all__ = ["label"]

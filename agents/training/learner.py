@@ -1,47 +1,13 @@
-"""What an algorithm must provide, and what it gets from the trainer."""
+"""What an algorithm must provide."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.training.config import TrainConfig
-from agents.training.ranks import Ranks
-from checkers_env.terms import Rules
-from checkers_env.variants import Variant, variant_of
-
-
-@dataclass(frozen=True)
-class Context:
-    """The run, as one rank's learner sees it. `seed` differs from rank to rank."""
-
-    config: TrainConfig
-    ranks: Ranks
-    seed: int
-
-    @property
-    def variant(self) -> Variant:
-        return variant_of(self.config.variant)
-
-    @property
-    def rules(self) -> Rules:
-        return self.config.rules or self.variant.rules
-
-    @property
-    def device(self) -> torch.device:
-        return self.ranks.device
-
-    def make_envs(self, boards: int, **options: Any) -> Any:
-        """Self-play by the run's variant, rules and opening, reset. `options` go to Gymnasium."""
-        own = {"variant": self.variant.name, "rules": self.rules, "opening": self.config.opening}
-        options = {**own, **options}
-        envs = gymnasium.make_vec("checkers_env:Checkers-v0", boards, opponent=None, **options)
-        envs.reset(seed=self.seed)
-        return envs
+from agents.training.run.context import Context as Context
 
 
 class Learner(ABC):

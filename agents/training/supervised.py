@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents import networks
-from agents.training import labels
 from agents.training.algorithms import Supervised
 from agents.training.labelling import Labeller
-from agents.training.labels import Labels
 from agents.training.learner import Context, Learner, decay
-from agents.training.soap import Soap
+from agents.training.parts import labels
+from agents.training.parts.labels import Labels
+from agents.training.parts.soap import Soap
 from checkers_env import Simulator
 from checkers_env.variants import AMERICAN, Variant
 

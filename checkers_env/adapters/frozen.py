@@ -10,9 +10,9 @@ import torch
 from numpy.typing import DTypeLike, NDArray
 
 from checkers_env.adapters.wrappers import SHAPES
-from checkers_env.checks import checked_seed, real_number
-from checkers_env.layout import Layout
-from checkers_env.planes import as_counts, as_fractions
+from checkers_env.encoding.layout import Layout
+from checkers_env.encoding.planes import as_counts, as_fractions
+from checkers_env.support.checks import checked_seed, real_number
 
 Scores = Callable[[Any, torch.Tensor, torch.Tensor], torch.Tensor]
 """`(network, obs[B, planes, n, n], mask[B, actions]) -> logits or action values [B, actions]`"""

@@ -12,10 +12,10 @@ from gymnasium.vector import VectorWrapper
 from numpy.typing import NDArray
 
 from checkers_env.adapters.wrappers import AnyVectorEnv, Info
-from checkers_env.checks import action_array, brief
-from checkers_env.core.game import NOBODY
+from checkers_env.core.rules.game import NOBODY
 from checkers_env.envs.options import Opponents
 from checkers_env.envs.vector import CheckersVectorEnv
+from checkers_env.support.checks import action_array, brief
 
 Wrap = Callable[[AnyVectorEnv], AnyVectorEnv]
 Indices = int | Iterable[int] | None

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from checkers_env import aec_env
 from checkers_env.adapters.wrappers import LAYOUTS
-from checkers_env.checks import brief
-from checkers_env.extras import needs_extra
 from checkers_env.opponents import Policy
+from checkers_env.support.checks import brief
+from checkers_env.support.extras import needs_extra
 
 with needs_extra("rllib"):
     import torch

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from checkers_env.adapters import native
 from checkers_env.adapters.wrappers import SHAPES, AnyVectorEnv, Info
-from checkers_env.checks import brief, whole_number
 from checkers_env.core.episodes import FACTS
-from checkers_env.core.game import NOBODY, ONGOING
+from checkers_env.core.rules.game import NOBODY, ONGOING
 from checkers_env.envs.options import option, render
 from checkers_env.envs.vector import CheckersVectorEnv
-from checkers_env.extras import needs_extra
 from checkers_env.opponents import Policy
+from checkers_env.support.checks import brief, whole_number
+from checkers_env.support.extras import needs_extra
 from checkers_env.variants import VARIANTS
 
 with needs_extra("sb3"):

@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from checkers_env.adapters import native
 from checkers_env.adapters.wrappers import LAYOUTS, AnyVectorEnv, Info, VectorMaskInObservation
-from checkers_env.checks import action_array, brief, one_of
 from checkers_env.envs.options import row_seeds
-from checkers_env.extras import needs_extra
 from checkers_env.opponents import Policy
+from checkers_env.support.checks import action_array, brief, one_of
+from checkers_env.support.extras import needs_extra
 
 with needs_extra("tianshou"):
     import torch

@@ -10,10 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from checkers_env.checks import brief, one_of, real_number
-from checkers_env.core.american.engine import KING, MAN
-from checkers_env.core.flying.moves import KING as FLYING_KING
-from checkers_env.core.game import NOBODY
+from checkers_env.core.rules.american.rulebook import KING, MAN
+from checkers_env.core.rules.flying.moves import KING as FLYING_KING
+from checkers_env.core.rules.game import NOBODY
+from checkers_env.support.checks import brief, one_of, real_number
 from checkers_env.variants import VARIANTS, Variant
 
 Info = dict[str, Any]

@@ -1,4 +1,4 @@
-"""The compiled core, on bitboards: an engine for each family of rules, and what they share.
+"""The compiled core, on bitboards: a rulebook for each family of rules, and what they share.
 
 Nothing here checks its arguments or array bounds. The layers above do that first.
 """

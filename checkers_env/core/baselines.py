@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from checkers_env.core import engine
 from checkers_env.core.chance import below
-from checkers_env.core.engine import MOVE_ROOM
-from checkers_env.core.game import Position, Record, Records, RuleSet
-from checkers_env.core.intrinsics import count_bits, stack_words
-from checkers_env.core.jit import inline, kernel
+from checkers_env.core.compiler.intrinsics import stack_words, variable
+from checkers_env.core.compiler.jit import inline, kernel
+from checkers_env.core.rules import rulebook
+from checkers_env.core.rules.game import Position, Record, Records, RuleSet
+from checkers_env.core.rules.rulebook import MOVE_ROOM
 
 # A level names an opponent. Levels above zero are the depths of alpha-beta.
 RANDOM, GREEDY = -1, 0
@@ -20,7 +20,7 @@ HISTORY_SIZE = 2 * 128
 
 @inline
 def history_index(move: int, ply: int, rules: RuleSet) -> int:
-    return (ply & 1) * (HISTORY_SIZE // 2) + engine.move_slot(move, rules)
+    return (ply & 1) * (HISTORY_SIZE // 2) + rulebook.move_slot(move, rules)
 
 
 @inline
@@ -40,18 +40,18 @@ def take_best(moves: Any, start: int, count: int, history: Any, ply: int, rules:
 def _negamax(
     position: Position, depth: int, ply: int, alpha: int, beta: int, history: Any, rules: RuleSet
 ) -> int:
-    if not engine.has_move(position, rules):
+    if not rulebook.has_move(position, rules):
         return ply - WIN
     moves = stack_words(MOVE_ROOM)
-    count = engine.list_moves(position, depth <= 0, moves, rules)
+    count = rulebook.list_moves(position, depth <= 0, moves, rules)
     best = -WIN
     if depth <= 0 and not (rules.forced_capture and count):
-        best = engine.material(position, rules)
+        best = rulebook.material(position, rules)
         if best >= beta:
             return best
     for index in range(count):
         move = take_best(moves, index, count, history, ply, rules)
-        after, floor = engine.play_move(position, move, rules), max(alpha, best)
+        after, floor = rulebook.play_move(position, move, rules), max(alpha, best)
         best = max(best, -_negamax(after, depth - 1, ply + 1, -beta, -floor, history, rules))
         if best >= beta:
             history[history_index(move, ply, rules)] += max(depth, 0) ** 2
@@ -63,9 +63,9 @@ def _negamax(
 def _value(game: Record, move: int, level: int, floor: int, history: Any, rules: RuleSet) -> int:
     """What `move` is worth to this opponent: exactly, if it is worth more than `floor`."""
     if level == GREEDY:
-        return engine.captures_of(move, rules)
-    after = engine.after_move(game, move, rules)
-    ply = count_bits(1)  # a one that is not a literal: see `kernel`
+        return rulebook.captures_of(move, rules)
+    after = rulebook.after_move(game, move, rules)
+    ply = variable(1)
     return -_negamax(after, level - 1, ply, -WIN * ply, -floor, history, rules)
 
 
@@ -73,7 +73,7 @@ def _value(game: Record, move: int, level: int, floor: int, history: Any, rules:
 def choose_move(game: Record, level: int, dice: Record, rules: RuleSet) -> int:
     """The move of the opponent `level`, in a game that has one."""
     moves = stack_words(MOVE_ROOM)
-    count = engine.moves_of(game, moves, rules)
+    count = rulebook.moves_of(game, moves, rules)
     if level == RANDOM or count == 1:
         return int(moves[below(dice, count)])
     history = stack_words(HISTORY_SIZE)
@@ -100,4 +100,4 @@ def value_first(games: Records, move: int, level: int, rules: RuleSet) -> int:
     history = stack_words(HISTORY_SIZE)
     for index in range(HISTORY_SIZE):
         history[index] = 0
-    return _value(games[0], move, level, -WIN * count_bits(1), history, rules)
+    return _value(games[0], move, level, -WIN * variable(1), history, rules)

@@ -5,11 +5,11 @@ Each does a whole method's work, because a call from Python costs more than the 
 
 from typing import Any
 
-from checkers_env.core import engine
-from checkers_env.core.engine import MOVE_ROOM
-from checkers_env.core.game import Position, Record, Records, RuleSet, Words
-from checkers_env.core.intrinsics import stack_words
-from checkers_env.core.jit import inline, kernel, short_kernel
+from checkers_env.core.compiler.intrinsics import stack_words
+from checkers_env.core.compiler.jit import inline, kernel, short_kernel
+from checkers_env.core.rules import rulebook
+from checkers_env.core.rules.game import Position, Record, Records, RuleSet, Words
+from checkers_env.core.rules.rulebook import MOVE_ROOM
 
 # turn, jumper, termination, and the plies of history that the next hop needs (0 without a king)
 Status = tuple[int, int, int, int]
@@ -22,7 +22,7 @@ def _status(game: Record) -> Status:
 
 @short_kernel
 def judge(games: Records, history: Words, rules: RuleSet) -> Status:
-    engine.judge(games[0], history, rules)
+    rulebook.judge(games[0], history, rules)
     return _status(games[0])
 
 
@@ -31,7 +31,7 @@ def advance(
     games: Records, history: Words, action: int, after: Records, longer: Words, rules: RuleSet
 ) -> Status:
     """Write the game after a hop to `after` and `longer`. The turn is -1 if it is illegal."""
-    if not engine.is_legal(games[0], action, rules):
+    if not rulebook.is_legal(games[0], action, rules):
         return -1, 0, 0, 0
     after[0] = games[0]
     game = after[0]
@@ -40,31 +40,31 @@ def advance(
             longer[word] = history[word]
     else:  # the quiet run ends here, so `longer` need not hold it
         game.quiet = 0
-    engine.advance(game, longer, action, rules)
+    rulebook.advance(game, longer, action, rules)
     return _status(game)
 
 
 @short_kernel
 def moves_of(games: Records, out: Words, rules: RuleSet) -> int:
-    return engine.moves_of(games[0], out, rules)
+    return rulebook.moves_of(games[0], out, rules)
 
 
 @short_kernel
 def is_move(games: Records, move: int, rules: RuleSet) -> bool:
     moves, found = stack_words(MOVE_ROOM), False
-    for index in range(engine.moves_of(games[0], moves, rules)):
+    for index in range(rulebook.moves_of(games[0], moves, rules)):
         found |= moves[index] == move
     return found
 
 
 @short_kernel
 def observe(games: Records, out: Any, rules: RuleSet) -> None:
-    engine.write_observation(games[0], games[0].turn, out, False, rules)
+    rulebook.write_observation(games[0], games[0].turn, out, False, rules)
 
 
 @short_kernel
 def write_mask(games: Records, out: Any, rules: RuleSet) -> None:
-    engine.write_mask(games[0], out, rules)
+    rulebook.write_mask(games[0], out, rules)
 
 
 @kernel
@@ -74,7 +74,7 @@ def count_leaves(position: Position, depth: int, effect: int, rules: RuleSet) ->
     Unless `effect` is 0, moves that agree in its bits count once.
     """
     moves, leaves = stack_words(MOVE_ROOM), 0
-    count = engine.list_moves(position, depth < 0, moves, rules)
+    count = rulebook.list_moves(position, depth < 0, moves, rules)
     if depth == 1 and not effect:
         return count
     for index in range(count):
@@ -82,6 +82,6 @@ def count_leaves(position: Position, depth: int, effect: int, rules: RuleSet) ->
         for earlier in range(index if effect else 0):
             twins += not (moves[earlier] ^ moves[index]) & effect
         if not twins:
-            after = engine.play_move(position, moves[index], rules)
+            after = rulebook.play_move(position, moves[index], rules)
             leaves += 1 if depth == 1 else count_leaves(after, depth - 1, effect, rules)
     return leaves

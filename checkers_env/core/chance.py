@@ -5,9 +5,9 @@ Each board has a stream of its own, so results depend on neither batch size nor 
 
 import numpy as np
 
-from checkers_env.core.game import Record
-from checkers_env.core.intrinsics import signed
-from checkers_env.core.jit import inline
+from checkers_env.core.compiler.intrinsics import signed
+from checkers_env.core.compiler.jit import inline
+from checkers_env.core.rules.game import Record
 
 
 @inline

@@ -1,16 +1,19 @@
 """Episodes: a game, an agent's seat at it, and the opponent's replies.
 
-Every environment runs on these kernels, under every engine, so their dynamics exist once.
+Every environment runs on these kernels, under every rulebook, so their dynamics exist once.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from checkers_env.core import engine
 from checkers_env.core.baselines import RANDOM, choose_move
 from checkers_env.core.chance import below
-from checkers_env.core.game import (
+from checkers_env.core.compiler.intrinsics import fence, fetch_and_add, lowest_bit
+from checkers_env.core.compiler.jit import compiled_as, inline, kernel, short_kernel
+from checkers_env.core.compiler.lanes import LANES, lane_bits, load_lanes, store_lanes, where
+from checkers_env.core.rules import rulebook
+from checkers_env.core.rules.game import (
     FORFEIT,
     NOBODY,
     ONGOING,
@@ -22,9 +25,6 @@ from checkers_env.core.game import (
     Words,
     winner_of,
 )
-from checkers_env.core.intrinsics import fence, fetch_and_add, lowest_bit
-from checkers_env.core.jit import compiled_as, inline, kernel, short_kernel
-from checkers_env.core.lanes import LANES, lane_bits, load_lanes, store_lanes, where
 from checkers_env.core.simulation import streams, write_shown_mask, write_view
 
 SEAT = np.dtype(
@@ -92,7 +92,7 @@ def _awaits_opponent(game: Record, seat: Record) -> Any:
 @inline
 def _choose(game: Record, seat: Record, searches: bool | None, rules: RuleSet) -> int:
     if searches is None:
-        return engine.random_move(game, seat, rules)
+        return rulebook.random_move(game, seat, rules)
     return choose_move(game, seat.opponent, seat, rules)
 
 
@@ -100,7 +100,7 @@ def _choose(game: Record, seat: Record, searches: bool | None, rules: RuleSet) -
 def _reply(game: Record, history: Words, seat: Record, settings: Settings) -> None:
     if _awaits_opponent(game, seat) and seat.opponent < FIRST_EXTERNAL:
         move = _choose(game, seat, settings.searches, settings.rules)
-        engine.advance_move(game, history, move, settings.rules)
+        rulebook.advance_move(game, history, move, settings.rules)
 
 
 @inline
@@ -129,12 +129,12 @@ def _act(game: Record, history: Words, seat: Record, action: int, settings: Sett
     """Returns whether the action forfeits the game."""
     rules = settings.rules
     _count_step(game, seat)
-    if not engine.is_legal(game, action, rules):
+    if not rulebook.is_legal(game, action, rules):
         if settings.on_illegal != _RANDOM_HOP:
             game.termination = FORFEIT
             return True
-        action = engine.nth_hop(game, below(seat, engine.count_hops(game, rules)), rules)
-    engine.advance(game, history, action, rules)
+        action = rulebook.nth_hop(game, below(seat, rulebook.count_hops(game, rules)), rules)
+    rulebook.advance(game, history, action, rules)
     return False
 
 
@@ -148,28 +148,28 @@ def _play_in_lanes(
         game, seat = load_lanes(games, row), load_lanes(seats, row)
         if replying:
             playing = _awaits_opponent(game, seat) & (seat.opponent == RANDOM)
-            playing &= engine.moves_are_hops(game, rules)
-            choice = below(where(playing, seat), engine.count_hops(game, rules))
-            action = engine.nth_hop(game, choice, rules)
+            playing &= rulebook.moves_are_hops(game, rules)
+            choice = below(where(playing, seat), rulebook.count_hops(game, rules))
+            action = rulebook.nth_hop(game, choice, rules)
         else:
             action = load_lanes(actions, row)
             playing = (action >= 0) & (_is_finished(game, seat, settings) == 0)
-            playing &= engine.is_legal(game, action, rules)
+            playing &= rulebook.is_legal(game, action, rules)
             _count_step(game, where(playing, seat))
         store_lanes(seats, row, seat)
-        engine.advance_lanes(game, history, row, playing, action, rules)
+        rulebook.advance_lanes(game, history, row, playing, action, rules)
         store_lanes(games, row, game)
         played |= lane_bits(playing) << place
         waiting |= lane_bits(_awaits_opponent(game, seat)) << place
         may_repeat |= lane_bits(playing & (game.quiet >= SHORTEST_CYCLE)) << place
     while may_repeat:
         index, may_repeat = np.uint64(first + lowest_bit(may_repeat)), may_repeat & may_repeat - 1
-        engine.judge(games[index], history[index], rules)
+        rulebook.judge(games[index], history[index], rules)
     return played, waiting
 
 
 def _by_lanes(boards: Any, settings: Any, *others: Any) -> Any:
-    has_lanes = hasattr(engine.engine_of(settings[0].instance_class), "advance_lanes")
+    has_lanes = hasattr(rulebook.rulebook_of(settings[0].instance_class), "advance_lanes")
     return _play_in_lanes if has_lanes else _play_usual
 
 
@@ -177,7 +177,7 @@ def _by_lanes(boards: Any, settings: Any, *others: Any) -> Any:
 def _play_usual(
     boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
 ) -> tuple[int, int]:
-    """If the engine can, play the legal actions, or the random replies of one hop, side by side.
+    """If the rulebook can, play the legal actions, or the random replies of one hop, side by side.
 
     Returns a bit for each row that has played, and one for each that may still await an opponent.
     """
@@ -293,7 +293,7 @@ def _step_first(
     if action == RESTART:
         _deal(games, np.uint64(0), history[0], seat, deck)
     elif action != LOOK:
-        if settings.on_illegal == _RAISE and not engine.is_legal(game, action, settings.rules):
+        if settings.on_illegal == _RAISE and not rulebook.is_legal(game, action, settings.rules):
             return 0.0, True, False, 0, 0, 0, REFUSED
         _act(game, history[0], seat, action, settings)
     _reply(game, history[0], seat, settings)
@@ -321,7 +321,7 @@ def advance_rows(
 ) -> None:
     """Play one legal hop of an external opponent in each of `rows`."""
     for index, row in enumerate(rows):
-        engine.advance(games[row], history[row], actions[index], rules)
+        rulebook.advance(games[row], history[row], actions[index], rules)
 
 
 @kernel
@@ -355,7 +355,7 @@ def first_illegal(
         to_play = _awaits_opponent(game, seat) or not _is_finished(game, seat, settings)
         if not 0 <= actions[index] < settings.actions:
             return index
-        if to_play and not engine.is_legal(game, actions[index], settings.rules):
+        if to_play and not rulebook.is_legal(game, actions[index], settings.rules):
             return index
     return -1
 
@@ -367,7 +367,7 @@ def first_unsound(games: Records, seats: Records, plies: int, rules: RuleSet) ->
         game, seat = games[row], seats[row]
         colors = 0 <= seat.agent | seat.alternate <= 1 and NOBODY <= seat.actor <= 1
         counts = 0 <= seat.steps <= MAX_STEPS and 0 <= game.quiet <= plies
-        if not (colors and counts and engine.is_sound(game, rules)):
+        if not (colors and counts and rulebook.is_sound(game, rules)):
             return row
     return -1
 

@@ -1,6 +1,6 @@
 """Games without seats or history: the kernels of the simulator, on rows of uint32 states.
 
-`games` is scratch space, of the engine's `GAME` records.
+`games` is scratch space, of the rulebook's `GAME` records.
 """
 
 from typing import Any
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.core import engine
-from checkers_env.core.game import (
+from checkers_env.core.compiler.intrinsics import fence, stack_record, stack_words
+from checkers_env.core.compiler.jit import inline, kernel
+from checkers_env.core.rules import rulebook
+from checkers_env.core.rules.game import (
     NO_MOVES,
     ONGOING,
     SHORTEST_CYCLE,
@@ -19,8 +21,6 @@ from checkers_env.core.game import (
     RuleSet,
     Words,
 )
-from checkers_env.core.intrinsics import fence, stack_record, stack_words
-from checkers_env.core.jit import inline, kernel
 
 States = NDArray[np.uint32]
 Floats = NDArray[np.float32]
@@ -45,13 +45,13 @@ def write_view(
     game: Record, viewer: int, obs: Planes, mask: Any, streaming: bool, rules: RuleSet
 ) -> None:
     """Write the observation and the mask that an environment shows."""
-    engine.write_observation(game, viewer, obs, streaming, rules)
+    rulebook.write_observation(game, viewer, obs, streaming, rules)
     write_shown_mask(game, mask, rules)
 
 
 @inline
 def write_shown_mask(game: Record, mask: Any, rules: RuleSet) -> None:
-    engine.write_mask(game, mask, rules)
+    rulebook.write_mask(game, mask, rules)
     if game.termination != ONGOING:
         for action in range(len(mask)):
             mask[action] = 1  # an empty mask would crash masked samplers
@@ -61,11 +61,11 @@ def write_shown_mask(game: Record, mask: Any, rules: RuleSet) -> None:
 def load_game(state: States, game: Record, rules: RuleSet) -> bool:
     """Fill and judge `game`, if the state is a position. Returns whether it is."""
     if (
-        not engine.load_state(state, game, rules)
+        not rulebook.load_state(state, game, rules)
         or not SHORTEST_CYCLE * game.repeats <= game.quiet <= MAX_QUIET
     ):
         return False
-    engine.rule(game, rules)
+    rulebook.rule(game, rules)
     return True
 
 
@@ -73,9 +73,9 @@ def load_game(state: States, game: Record, rules: RuleSet) -> bool:
 def step_game(game: Record, action: int, rules: RuleSet) -> tuple[float, float]:
     """Play a legal hop in a game that is not over. Returns the reward and the sign."""
     mover = game.turn
-    engine.play(game, action, rules)
+    rulebook.play(game, action, rules)
     game.repeats, game.quiet = 0, min(game.quiet, MAX_QUIET)
-    engine.rule(game, rules)
+    rulebook.rule(game, rules)
     sign = 2.0 * (game.turn == mover) - 1.0
     return 1.0 * (game.termination == NO_MOVES), sign if game.termination == ONGOING else 0.0
 
@@ -83,7 +83,7 @@ def step_game(game: Record, action: int, rules: RuleSet) -> tuple[float, float]:
 @kernel
 def store_rows(games: Records, out: States, rules: RuleSet) -> None:
     for row in range(len(games)):
-        engine.store_state(games[row], out[row], rules)
+        rulebook.store_state(games[row], out[row], rules)
 
 
 @kernel
@@ -100,9 +100,9 @@ def write_repeats(games: Records, history: Words, key_words: int, rules: RuleSet
     """Make `history` hold the position of `games[0]` as often as that has stood before."""
     games[1] = games[0]
     quiet = games[0].quiet
-    if games[0].repeats and engine.count_hops(games[0], rules):
+    if games[0].repeats and rulebook.count_hops(games[0], rules):
         # Playing on is how a position gets into a history.
-        engine.advance(games[1], history, engine.nth_hop(games[0], 0 * quiet, rules), rules)
+        rulebook.advance(games[1], history, rulebook.nth_hop(games[0], 0 * quiet, rules), rules)
         for ply in range(quiet - SHORTEST_CYCLE * games[0].repeats, quiet, SHORTEST_CYCLE):
             for word in range(key_words):
                 history[ply * key_words + word] = history[quiet * key_words + word]
@@ -137,11 +137,11 @@ def step_states(
             return int(np.int64(row))
         if game.termination != ONGOING:
             reward[row] = sign[row] = 0
-        elif engine.is_legal(game, action, rules):
+        elif rulebook.is_legal(game, action, rules):
             reward[row], sign[row] = step_game(game, action, rules)
         else:
             return int(np.int64(row))
-        engine.store_state(game, after[row], rules)
+        rulebook.store_state(game, after[row], rules)
     return -1
 
 
@@ -161,10 +161,10 @@ def expand_rows(
             return row, 0, 0
         depth, tried[0] = 0 if games[0].termination == ONGOING else -1, 0
         while depth >= 0:
-            if tried[depth] == engine.count_hops(games[depth], rules):
+            if tried[depth] == rulebook.count_hops(games[depth], rules):
                 depth -= 1
                 continue
-            path[depth] = engine.nth_hop(games[depth], tried[depth], rules)
+            path[depth] = rulebook.nth_hop(games[depth], tried[depth], rules)
             tried[depth] += 1
             games[depth + 1] = games[depth]
             earned, turn = step_game(games[depth + 1], path[depth], rules)
@@ -174,7 +174,7 @@ def expand_rows(
                 continue
             if count < len(parent):
                 parent[count], reward[count], sign[count] = row, earned, turn
-                engine.store_state(games[depth + 1], after[count], rules)
+                rulebook.store_state(games[depth + 1], after[count], rules)
                 for hop in range(actions.shape[1]):
                     actions[count, hop] = path[hop] if hop <= depth else -1
             count, longest = count + 1, max(longest, depth + 1)

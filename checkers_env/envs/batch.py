@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from checkers_env.board import Board, illegal_action_message
-from checkers_env.checks import action_array, brief, one_of, whole_number
 from checkers_env.core import episodes
 from checkers_env.core.baselines import RANDOM
 from checkers_env.core.chance import scramble
@@ -23,7 +22,8 @@ from checkers_env.core.episodes import (
     Outputs,
     Settings,
 )
-from checkers_env.core.game import ONGOING, Records, Words
+from checkers_env.core.rules.game import ONGOING, Records, Words
+from checkers_env.encoding.layout import Layout
 from checkers_env.envs.options import (
     Opening,
     OpponentPool,
@@ -32,11 +32,11 @@ from checkers_env.envs.options import (
     starts_at,
     starts_for,
 )
-from checkers_env.envs.stock import single_views, stock_for
+from checkers_env.envs.pool import pool_for, single_views
 from checkers_env.envs.threads import MOST_ROWS, ThreadPool
 from checkers_env.errors import IllegalActionWarning, IllegalMoveError
-from checkers_env.layout import Layout
 from checkers_env.opponents import Player, ask
+from checkers_env.support.checks import action_array, brief, one_of, whole_number
 
 _COLORS = {"random": episodes.COIN_TOSS, "alternate": episodes.ALTERNATE, "black": 0, "white": 1}
 _INT64 = np.dtype(np.int64)
@@ -78,7 +78,7 @@ class Batch:
         self.opponents = OpponentPool()
         self._derive()
         plies = min(layout.rules.quiet_plies or MAX_STEPS, _FIRST_CAPACITY)
-        self.widen(plies * layout.engine.KEY_WORDS)
+        self.widen(plies * layout.rulebook.KEY_WORDS)
         self._make_room(self.starts.games)
         self.set_opponent(opponent)
 
@@ -86,7 +86,7 @@ class Batch:
         layout, count = self.layout, len(self.games)
         self.rule_set = layout.rule_set
         self.rows = np.arange(count, dtype=np.int64)
-        self.outputs = stock_for(layout, count).take
+        self.outputs = pool_for(layout, count).take
         self.single_views = single_views(layout)
         self.may_be_finished = True  # false if it is known that no episode is
         self.history_may_fill = (layout.rules.quiet_plies or MAX_STEPS) > _FIRST_CAPACITY
@@ -213,7 +213,7 @@ class Batch:
 
     def _make_room(self, games: Records) -> int:
         """Widen the history for a step from `games`. Returns how many steps it then holds."""
-        quiet, key_words = int(games["quiet"].max()), self.layout.engine.KEY_WORDS
+        quiet, key_words = int(games["quiet"].max()), self.layout.rulebook.KEY_WORDS
         needed = (quiet + 2) * key_words  # the agent's ply and the reply
         if self.history_may_fill and needed > self.history.shape[1]:
             self.widen(2 * needed)
@@ -247,7 +247,7 @@ class Batch:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         # These are copies: some unpicklers hand out read-only or shared memory.
-        kind, (games, history, agent_moves_first) = self.layout.engine.GAME, self.starts
+        kind, (games, history, agent_moves_first) = self.layout.rulebook.GAME, self.starts
         self.starts = Starts(_renewed(games, kind), history.copy(), agent_moves_first)
         self.games, self.seats = _renewed(self.games, kind), _renewed(self.seats, episodes.SEAT)
         self.history = self.history.copy()

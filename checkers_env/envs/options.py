@@ -13,10 +13,9 @@ from gymnasium.envs.registration import EnvSpec
 
 from checkers_env import rendering
 from checkers_env.board import Board
-from checkers_env.checks import brief, checked_seed, one_of
 from checkers_env.core.episodes import FIRST_EXTERNAL, SELF_PLAY
-from checkers_env.core.game import QUIET, REPEATS, Records, Words
-from checkers_env.layout import Layout
+from checkers_env.core.rules.game import QUIET, REPEATS, Records, Words
+from checkers_env.encoding.layout import Layout
 from checkers_env.openings import DECKS, ballot_boards
 from checkers_env.opponents import (
     Opponent,
@@ -27,6 +26,7 @@ from checkers_env.opponents import (
     level_of,
     require_variant,
 )
+from checkers_env.support.checks import brief, checked_seed, one_of
 from checkers_env.terms import Rules, Termination
 from checkers_env.variants import AMERICAN, Variant
 

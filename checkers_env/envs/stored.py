@@ -7,33 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from checkers_env.checks import as_array
-from checkers_env.core.american import engine as american
-from checkers_env.core.engine import judge_all
 from checkers_env.core.episodes import MAX_STEPS, SEAT, SELF_PLAY, first_unsound
-from checkers_env.core.game import FORFEIT, ONGOING, Records, Words
+from checkers_env.core.rules.american import rulebook as american
+from checkers_env.core.rules.game import FORFEIT, ONGOING, Records, Words
+from checkers_env.core.rules.rulebook import judge_all
+from checkers_env.encoding.layout import Layout
 from checkers_env.envs import threads
 from checkers_env.envs.batch import Batch
 from checkers_env.envs.options import OpponentPool, Starts
-from checkers_env.layout import Layout
+from checkers_env.support.checks import as_array
 
-# A row is the engine's `STORED` fields, then these of the game and of the seat, then the history.
+# A row is the rulebook's `STORED` fields, then these of the game and of the seat, then the history.
 _VERDICT = ("repeats", "termination")
 _SEAT = ("rng", "opponent", "agent", "alternate", "actor", "steps")
 
 
 def read_state(batch: Batch) -> Words:
-    columns = [batch.games[name] for name in batch.layout.engine.STORED + _VERDICT]
+    columns = [batch.games[name] for name in batch.layout.rulebook.STORED + _VERDICT]
     columns += [batch.seats[name].view(np.int64) for name in _SEAT]
     # What lies past a game's quiet plies is left over from earlier, and must not tell states apart.
-    words = batch.games["quiet"] * batch.layout.engine.KEY_WORDS
+    words = batch.games["quiet"] * batch.layout.rulebook.KEY_WORDS
     in_use = np.arange(batch.history.shape[1]) < words[:, None]
     return np.column_stack([*columns, batch.history * in_use])
 
 
-def games_in(state: Words, engine: ModuleType = american) -> tuple[Records, Words]:
+def games_in(state: Words, rulebook: ModuleType = american) -> tuple[Records, Words]:
     """Copies of the games and histories in rows of a state."""
-    games, rest = _take(state, engine.GAME, engine.STORED + _VERDICT)
+    games, rest = _take(state, rulebook.GAME, rulebook.STORED + _VERDICT)
     return games, rest[:, len(_SEAT) :].copy(order="C")
 
 
@@ -51,18 +51,18 @@ def _take(columns: Words, dtype: np.dtype[Any], names: tuple[str, ...]) -> tuple
 
 
 def write_state(batch: Batch, state: Any) -> None:
-    state, count, engine = as_array(state), len(batch.rows), batch.layout.engine
-    seat_at = _width(engine.GAME, engine.STORED + _VERDICT)
+    state, count, rulebook = as_array(state), len(batch.rows), batch.layout.rulebook
+    seat_at = _width(rulebook.GAME, rulebook.STORED + _VERDICT)
     fits = state.ndim == 2 and len(state) == count and state.shape[1] > seat_at + len(_SEAT)
     if state.dtype != np.int64 or not fits:
         raise ValueError(
             f"the state must be {count} rows from get_state(), as int64, "
             f"not {state.dtype} of shape {state.shape}"
         )
-    games, history = games_in(state, engine)
+    games, history = games_in(state, rulebook)
     seats, _ = _take(state[:, seat_at:], SEAT, _SEAT)
     if (
-        row := first_unsound(games, seats, history.shape[1] // engine.KEY_WORDS, batch.rule_set)
+        row := first_unsound(games, seats, history.shape[1] // rulebook.KEY_WORDS, batch.rule_set)
     ) >= 0:
         raise ValueError(
             f"row {row} of the state is no game of {batch.layout.variant}: "

@@ -9,10 +9,10 @@ from gymnasium.error import ResetNeeded
 
 from checkers_env import prompts, replies
 from checkers_env.board import Board
-from checkers_env.checks import brief, one_of, whole_number
 from checkers_env.envs.options import Opponents, storable
 from checkers_env.envs.single import CheckersEnv
 from checkers_env.errors import InvalidMoveError, MoveError
+from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.terms import Termination
 
 _CHARACTERS = string.digits + string.ascii_letters + string.punctuation + " \n"

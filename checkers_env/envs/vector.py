@@ -10,16 +10,23 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
 from checkers_env.board import Board
-from checkers_env.checks import action_array, as_array, brief, is_ready, one_of, whole_number
 from checkers_env.core.episodes import FACTS, Outputs
-from checkers_env.core.game import Planes, Words
+from checkers_env.core.rules.game import Planes, Words
+from checkers_env.encoding.layout import Layout, RulesLike
 from checkers_env.envs import options as shared
 from checkers_env.envs.base import BatchOwner
 from checkers_env.envs.batch import Batch
 from checkers_env.envs.options import Opening, Opponents
-from checkers_env.envs.stock import Flags
+from checkers_env.envs.pool import Flags
 from checkers_env.envs.stored import read_state, write_state
-from checkers_env.layout import Layout, RulesLike
+from checkers_env.support.checks import (
+    action_array,
+    as_array,
+    brief,
+    is_ready,
+    one_of,
+    whole_number,
+)
 from checkers_env.variants import Variant
 
 MAX_ENVS = 65_536

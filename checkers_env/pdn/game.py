@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from checkers_env.board import Board
-from checkers_env.checks import brief
 from checkers_env.pdn import tags as pdn_tags
+from checkers_env.support.checks import brief
 from checkers_env.terms import Move
 from checkers_env.variants import AMERICAN, Variant
 

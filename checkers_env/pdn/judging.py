@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from checkers_env.checks import brief
 from checkers_env.pdn import replay, tags
 from checkers_env.pdn.errors import MAX_HELD_GAMES, MAX_WARNINGS, PdnError
 from checkers_env.pdn.game import Game
 from checkers_env.pdn.replay import Doubt
 from checkers_env.pdn.scanning import Kind, Passage, Scanner, passages
+from checkers_env.support.checks import brief
 from checkers_env.variants import AMERICAN, VARIANTS, Variant, variant_of
 
 Finding = Game | PdnError | Doubt

@@ -14,11 +14,11 @@ from typing import IO, Any, Literal
 
 from charset_normalizer import from_bytes
 
-from checkers_env.checks import brief, one_of
 from checkers_env.pdn import syntax
 from checkers_env.pdn.errors import PdnError, PdnWarning
 from checkers_env.pdn.game import Game
 from checkers_env.pdn.judging import Judge
+from checkers_env.support.checks import brief, one_of
 from checkers_env.variants import VARIANTS, Variant
 
 Errors = Literal["raise", "skip"]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from checkers_env import notation
 from checkers_env.board import Board, moves_meant
-from checkers_env.checks import brief
 from checkers_env.errors import FenError, MoveError
 from checkers_env.pdn import syntax, tags
 from checkers_env.pdn.errors import MAX_READINGS, PdnError
 from checkers_env.pdn.game import Game, Variation
 from checkers_env.pdn.scanning import Kind, Passage, Token
+from checkers_env.support.checks import brief
 from checkers_env.terms import Move
 from checkers_env.variants import AMERICAN, Variant
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from checkers_env import notation
-from checkers_env.checks import brief
 from checkers_env.pdn import syntax
 from checkers_env.pdn.errors import (
     MAX_FAULTS,
@@ -17,6 +16,7 @@ from checkers_env.pdn.errors import (
     MAX_TAG_LENGTH,
     PdnError,
 )
+from checkers_env.support.checks import brief
 
 _LOOKAHEAD = 2 * MAX_TAG_LENGTH + 1000  # no token but a comment is longer
 _BRACE = re.compile("[{}]")

@@ -10,7 +10,7 @@ from typing import Any
 
 from checkers_env import notation
 from checkers_env.board import Board
-from checkers_env.checks import brief
+from checkers_env.support.checks import brief
 from checkers_env.terms import Color, Rules
 from checkers_env.variants import AMERICAN, AMERICAN_6X6, VARIANTS, Variant
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from checkers_env.board import Board, moves_meant
-from checkers_env.checks import brief
-from checkers_env.files import replace_file
 from checkers_env.pdn import syntax, tags
 from checkers_env.pdn.errors import MAX_GAME_LENGTH, MAX_NESTING, MAX_PLIES, MAX_TAG_LENGTH
 from checkers_env.pdn.game import Game, Variation, each_game
+from checkers_env.support.checks import brief
+from checkers_env.support.files import replace_file
 from checkers_env.terms import Move
 
 _WIDTH = 80

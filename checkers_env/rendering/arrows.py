@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from checkers_env.checks import brief, one_of, real_number, whole_number
 from checkers_env.rendering.diagram import Position, require_position
+from checkers_env.support.checks import brief, one_of, real_number, whole_number
 from checkers_env.terms import Move
 from checkers_env.variants import VARIANTS
 

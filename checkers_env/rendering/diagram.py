@@ -7,7 +7,7 @@ from typing import Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.checks import brief
+from checkers_env.support.checks import brief
 from checkers_env.terms import Color, Move, Outcome, Piece
 from checkers_env.variants import Variant
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.checks import brief, whole_number
 from checkers_env.rendering.arrows import Arrows
 from checkers_env.rendering.diagram import Position, require_position
 from checkers_env.rendering.scene import HEIGHT, WIDTH, Box, Label, Oval, Part, Polygon, describe
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.terms import Move
 
 if TYPE_CHECKING:

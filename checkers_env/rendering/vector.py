@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from checkers_env.checks import brief, whole_number
 from checkers_env.rendering import scene
 from checkers_env.rendering.arrows import Arrows
 from checkers_env.rendering.diagram import Position, status
 from checkers_env.rendering.scene import HEIGHT, WIDTH, Box, Label, Oval, Part, Polygon, Shape
+from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import VARIANTS
 
 MAX_BOARDS = 64

@@ -8,12 +8,12 @@ import numpy as np
 
 from checkers_env import rendering
 from checkers_env.board import Board
-from checkers_env.checks import brief, whole_number
-from checkers_env.extras import needs_extra
 from checkers_env.opponents import HasProbabilities, HasValue, can, require_variant
 from checkers_env.rendering.diagram import status
 from checkers_env.rendering.scene import square_box
 from checkers_env.rendering.vector import Svg
+from checkers_env.support.checks import brief, whole_number
+from checkers_env.support.extras import needs_extra
 from checkers_env.terms import Color
 
 with needs_extra("notebooks"):

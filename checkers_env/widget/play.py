@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from checkers_env.board import Board
-from checkers_env.checks import brief, one_of, whole_number
 from checkers_env.opponents import Opponent, as_player, require_variant
 from checkers_env.pdn import Game
 from checkers_env.referee import Referee, rooted
+from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.terms import Color, Move, Termination
 from checkers_env.variants import Variant, variant_of
 from checkers_env.widget.base import BoardWidget, adviser_of, loading_advice

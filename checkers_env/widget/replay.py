@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from checkers_env.checks import brief, whole_number
-from checkers_env.extras import needs_extra
 from checkers_env.pdn import Game
 from checkers_env.pdn.tags import standard
+from checkers_env.support.checks import brief, whole_number
+from checkers_env.support.extras import needs_extra
 from checkers_env.widget.base import BoardWidget, adviser_of, loading_advice
 
 with needs_extra("notebooks"):

@@ -6,8 +6,8 @@ import pytest
 
 import agents
 from agents.cli import main
-from agents.terminal.dialogue import Dialogue
-from agents.terminal.game import CasualGame
+from agents.cli.terminal.dialogue import Dialogue
+from agents.cli.terminal.game import CasualGame
 from checkers_env import Board, Color, pdn
 
 DOUBLE_JUMP = "B:W14,23,29:B1,9"

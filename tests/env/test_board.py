@@ -192,7 +192,7 @@ def test_bad_arguments(call, message):
 
 def test_the_package_imports_no_learning_library():
     code = """
-import sys, gymnasium, checkers_env.kernels, checkers_env.opponents, checkers_env.pdn
+import sys, gymnasium, checkers_env.lowlevel, checkers_env.opponents, checkers_env.pdn
 gymnasium.make("checkers_env:Checkers-v0"), gymnasium.make_vec("checkers_env:Checkers-v0", 2)
 print(*{name.partition(".")[0] for name in sys.modules})
 """

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from checkers_env.checks import real_number, whole_number
+from checkers_env.support.checks import real_number, whole_number
 
 
 @pytest.mark.parametrize("value", [True, "1", None, math.nan, math.inf, -1, 10**400, 1j])
@@ -22,5 +22,6 @@ def test_the_ends_of_a_range():
 
 
 def test_the_checks_load_no_numba():
-    code = "import sys, checkers_env.checks, checkers_env.files; sys.exit('numba' in sys.modules)"
+    code = "import sys; from checkers_env.support import checks, files; "
+    code += "sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

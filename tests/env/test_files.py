@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from checkers_env.files import replace_file
+from checkers_env.support.files import replace_file
 
 
 def test_a_file_is_replaced_from_itself_through_a_link_and_keeps_its_mode(tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from agents.analysis import annotation
 from agents.cli import main
-from agents.evaluation.analysis import annotation
 from checkers_env import pdn
 
 # Black wins the last man with 18-14, and only draws after 18-15.

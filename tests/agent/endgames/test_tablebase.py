@@ -10,7 +10,7 @@ import agents
 from agents.endgames import lookup, solving, storage
 from agents.endgames.numbering import FIRST, slices_up_to
 from agents.endgames.tablebase import boards_of, merit
-from checkers_env import Board, IllegalMoveError, Rules, kernels
+from checkers_env import Board, IllegalMoveError, Rules, lowlevel
 from tests import plain_rules
 
 THREE_AND_FOUR = ["three_pieces", pytest.param("four_pieces", marks=pytest.mark.slow)]
@@ -27,10 +27,10 @@ def census(tablebase, pieces):
     bits = np.array([word.bit_count() for word in range(2**16)], np.uint8)
     kinds = []
     for part in np.array_split(numbers, 32):
-        games = np.zeros(len(part), kernels.GAME)
+        games = np.zeros(len(part), lowlevel.GAME)
         lookup.write_positions(part, games)
         own, enemy, kings = games["own"], games["enemy"], games["kings"]
-        possible = (own & kernels.CROWNING_ROW | enemy & kernels.HOME_ROW) & ~kings == 0
+        possible = (own & lowlevel.CROWNING_ROW | enemy & lowlevel.HOME_ROW) & ~kings == 0
         sets = own & kings, own & ~kings, enemy & kings, enemy & ~kings
         counts = [bits[squares & 0xFFFF] + bits[squares >> 16] for squares in sets]
         kinds.append(np.dot([1000, 100, 10, 1], counts) * (possible & (own > 0) & (enemy > 0)))
@@ -65,7 +65,7 @@ def test_every_row_of_a_second_solver(tablebase, shared_data):
 
 def test_values_and_stretches_follow_from_the_moves(tablebase):
     def stretch_of(board):
-        return lookup.plies_of(kernels.arrays_of(board)[0], 0, tablebase.tables.stretch)
+        return lookup.plies_of(lowlevel.arrays_of(board)[0], 0, tablebase.tables.stretch)
 
     decided = np.flatnonzero(
         (tablebase.tables.plies > 0) & (tablebase.tables.plies != solving.DRAWN)
@@ -225,9 +225,9 @@ def assert_recurrence(tablebase, numbers):
 
 
 def possible(numbers):
-    games = np.zeros(len(numbers), kernels.GAME)
+    games = np.zeros(len(numbers), lowlevel.GAME)
     lookup.write_positions(numbers, games)
-    men = games["own"] & kernels.CROWNING_ROW | games["enemy"] & kernels.HOME_ROW
+    men = games["own"] & lowlevel.CROWNING_ROW | games["enemy"] & lowlevel.HOME_ROW
     return numbers[men & ~games["kings"] == 0]
 
 
@@ -253,9 +253,9 @@ def test_all_five_piece_tables_if_they_have_been_solved():
     plies, stretch = tablebase.tables
     total = 0
     for start in range(FIRST[5], FIRST[6], 2**21):
-        games = np.zeros(min(2**21, FIRST[6] - start), kernels.GAME)
+        games = np.zeros(min(2**21, FIRST[6] - start), lowlevel.GAME)
         lookup.write_positions(start + np.arange(len(games)), games)
-        men = games["own"] & kernels.CROWNING_ROW | games["enemy"] & kernels.HOME_ROW
+        men = games["own"] & lowlevel.CROWNING_ROW | games["enemy"] & lowlevel.HOME_ROW
         total += ((men & ~games["kings"] == 0) & (games["own"] > 0) & (games["enemy"] > 0)).sum()
     assert total == 139_450_808
     assert plies.max(initial=0, where=plies != solving.DRAWN) == 162

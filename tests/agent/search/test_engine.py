@@ -10,11 +10,13 @@ import agents
 from agents.evaluation.endgames import blunder_rate, conversion_rate
 from agents.evaluator import new_evaluator
 from agents.networks import ConvNet, dark_squares
-from agents.search import engine as engine_module
-from agents.search import integer, leaves, selective
-from agents.search.engine import Engine
-from agents.search.lasting_table import BY_RULE, LAST_STAMP
-from checkers_env import Board, IllegalMoveError, Rules, kernels
+from agents.search.engine import evaluator as integer
+from agents.search.engine import player as engine_module
+from agents.search.engine import search as selective
+from agents.search.engine.player import Engine
+from agents.search.engine.table import BY_RULE, LAST_STAMP
+from agents.search.exact import leaves
+from checkers_env import Board, IllegalMoveError, Rules, lowlevel
 from tests.agent.search.test_search import NO_DRAWS, evaluator_of, minimax, positions
 
 
@@ -58,7 +60,7 @@ def test_both_compiled_evaluators_agree_with_pytorch(width, phases, gain):
     ]:
         thread = leaves.new_thread(weights, [("hidden", "i4", 32)])
         for ply, board in enumerate([crowded, *positions(40, Rules())]):
-            position = kernels.arrays_of(board)[0][["own", "enemy", "kings"]][0].item()
+            position = lowlevel.arrays_of(board)[0][["own", "enemy", "kings"]][0].item()
             expected = evaluator(dark_squares(torch.from_numpy(board.observation()[None, :4])))
             score = module.evaluate(thread, weights, position, ply & 1) / scale
             assert score == pytest.approx(expected.item(), abs=error)

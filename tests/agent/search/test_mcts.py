@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import agents
-from agents.search import mcts, tree
+from agents.search.mcts import player as mcts
+from agents.search.mcts import tree
 from checkers_env import Board, IllegalMoveError, Rules
 from checkers_env.variants import AMERICAN, VARIANTS
 from tests.agent.search import plain_mcts

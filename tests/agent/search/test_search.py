@@ -10,10 +10,10 @@ import torch
 
 import agents
 from agents.networks import ConvNet, ExpertNet, dark_squares
-from agents.search import player
-from agents.search.table import new_table
-from agents.search.teacher import Teacher
-from checkers_env import Board, IllegalMoveError, Rules, kernels
+from agents.search.engine.teacher import Teacher
+from agents.search.exact import player
+from agents.search.exact.table import new_table
+from checkers_env import Board, IllegalMoveError, Rules, lowlevel
 
 NO_DRAWS = {"repetitions": None, "quiet_plies": None}
 
@@ -159,7 +159,7 @@ def test_a_network_that_is_not_finite_is_refused():
 @pytest.mark.parametrize(("integers", "error"), [(False, 2e-3), (True, 0.01)])
 def test_the_teacher_values_each_first_hop_by_its_best_move(agent, integers, error):
     boards = [*positions(12, Rules(**NO_DRAWS)), Board("B:W14,22,23,32:B9")]
-    games = np.concatenate([kernels.arrays_of(board)[0] for board in boards])
+    games = np.concatenate([lowlevel.arrays_of(board)[0] for board in boards])
     results = []
     for threads in (1, 3):
         settings = {"depth": 2, "gamma": 1.0, "threads": threads, "integers": integers}

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.training import curve, display
+from agents.training.run import curve, display
 
 
 @pytest.fixture(autouse=True)

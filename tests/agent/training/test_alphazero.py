@@ -5,9 +5,10 @@ import torch
 import agents
 from agents.cli import main
 from agents.networks import MLP
-from agents.training import alphazero, curve
+from agents.training import alphazero
 from agents.training.learner import Context
-from agents.training.ranks import Ranks
+from agents.training.run import curve
+from agents.training.run.ranks import Ranks
 from checkers_env import Board, Rules
 from checkers_env.variants import VARIANTS
 from tests.agent.training.runs import SMALL, Tiny, interrupted, rows_of, train, weights

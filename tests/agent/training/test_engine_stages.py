@@ -9,11 +9,11 @@ import torch
 import agents
 from agents.evaluation.endgames import blunder_rate
 from agents.networks import ConvNet, ExpertNet, dark_squares
-from agents.search.mcts import stacked
+from agents.search.mcts.player import stacked
 from agents.training.learner import Context
-from agents.training.ranks import Ranks
+from agents.training.run.ranks import Ranks
 from checkers_env import Board, Rules
-from checkers_env.kernels import games_in
+from checkers_env.lowlevel import games_in
 from tests.agent.search.test_search import positions
 from tests.agent.training.runs import interrupted, train, weights
 

@@ -11,7 +11,7 @@ import torch
 import agents
 from agents import checkpoints
 from agents.networks import ExpertNet
-from agents.training import trainer
+from agents.training.run import trainer
 from checkers_env import Board, Rules
 from tests.agent.training.runs import (
     EXPERT,

@@ -9,7 +9,8 @@ import safetensors.numpy
 import agents
 from agents.cli import main
 from agents.networks import MLP
-from agents.training import labelling, labels
+from agents.training import labelling
+from agents.training.parts import labels
 from checkers_env import Board, Color, Rules, Simulator, pdn
 
 SIM = Simulator()

@@ -9,7 +9,8 @@ import torch
 from torch import distributed
 
 from agents import checkpoints
-from agents.training import cores, ranks, soap, trainer
+from agents.training.parts import soap
+from agents.training.run import cores, ranks, trainer
 from tests.agent.training.runs import rows_of, train
 
 

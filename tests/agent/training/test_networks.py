@@ -10,7 +10,7 @@ from torch import nn
 import agents
 from agents import checkpoints
 from agents.networks import MLP, ConvNet, ExpertNet, dark_squares
-from agents.training.soap import Soap
+from agents.training.parts.soap import Soap
 from checkers_env import Board, Rules
 from checkers_env.variants import VARIANTS
 from tests.agent.training.runs import (

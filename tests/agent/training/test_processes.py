@@ -26,7 +26,7 @@ ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(agents.__file__).parents[1])
 ENVIRONMENT["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 # Saving after every iteration makes it likely that a kill lands inside a write.
 EAGER = """
-import sys, agents.cli, agents.training.trainer as trainer
+import sys, agents.cli, agents.training.run.trainer as trainer
 trainer.CHECKPOINT_SECONDS = 0
 sys.exit(agents.cli.main())
 """

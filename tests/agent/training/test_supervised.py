@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import agents
-from agents.training import labels, supervised
+from agents.training import supervised
+from agents.training.parts import labels
 from checkers_env import Board, Simulator, pdn
 from tests.agent.training.runs import Tiny, interrupted, rows_of, train, weights
 

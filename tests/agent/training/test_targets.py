@@ -6,11 +6,11 @@ import torch
 
 from agents.networks import ExpertNet
 from agents.training.algorithms import PPO, ExpertIteration
-from agents.training.config import TrainConfig
 from agents.training.expert import ExpertLearner, Rollout, value_targets
 from agents.training.learner import Context
 from agents.training.ppo import PPOLearner, advantages
-from agents.training.ranks import Ranks
+from agents.training.run.config import TrainConfig
+from agents.training.run.ranks import Ranks
 
 SIGNS, REWARDS = [-1, -1, 1, 0, -1], [0, 0, 0, 1, 0]  # the last step is the next game's first
 DOUBLE_JUMP = {"fen": "B:W14,23:B1,9"}

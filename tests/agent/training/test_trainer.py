@@ -9,9 +9,9 @@ import torch
 
 import agents
 from agents import checkpoints
-from agents.search.teacher import Teacher
-from agents.training import display, trainer
-from agents.training.curve import score_against
+from agents.search.engine.teacher import Teacher
+from agents.training.run import display, trainer
+from agents.training.run.curve import score_against
 from tests.agent.training.runs import (
     EXPERT,
     PPO,

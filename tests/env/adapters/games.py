@@ -5,7 +5,7 @@ import pickle
 import gymnasium
 import numpy as np
 
-from checkers_env.planes import as_counts, as_fractions
+from checkers_env.encoding.planes import as_counts, as_fractions
 from checkers_env.variants import VARIANTS
 from tests.playing import ENV_ID, any_legal
 

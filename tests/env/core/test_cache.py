@@ -13,7 +13,7 @@ import checkers_env
 SOURCES = {
     "top.py": """
 import scratch.far.away.helpers
-from checkers_env.core.jit import kernel
+from checkers_env.core.compiler.jit import kernel
 from scratch.far.away.helpers import doubled
 
 @kernel
@@ -22,7 +22,7 @@ def answer(number):
 """,
     "far/away/helpers.py": """
 import numpy as np
-from checkers_env.core.jit import compiled_as, inline, kernel
+from checkers_env.core.compiler.jit import compiled_as, inline, kernel
 
 TABLE, FACTOR = np.array([10, 20]), 2
 
@@ -116,9 +116,8 @@ def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code
         tmp_path / "checkers_env",
         ignore=shutil.ignore_patterns("__pycache__"),
     )
-    program = (
-        "from checkers_env.core import cache, episodes; print(cache.digest(episodes.step_rows))"
-    )
+    program = "from checkers_env.core import episodes; "
+        "from checkers_env.core.compiler import cache; print(cache.digest(episodes.step_rows))"
 
     def key():
         return subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path)

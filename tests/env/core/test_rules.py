@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkers_env import Board, Color, Outcome, Rules, Termination, perft
-from checkers_env.core.american.moves import MAX_HOPS, MAX_MOVES, expand
-from checkers_env.core.american.rules import LANDING, NEIGHBOUR
-from checkers_env.core.jit import kernel
+from checkers_env.core.compiler.jit import kernel
+from checkers_env.core.rules.american.hops import LANDING, NEIGHBOUR
+from checkers_env.core.rules.american.moves import MAX_HOPS, MAX_MOVES, expand
 from tests import plain_rules
 from tests.playing import positions
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from checkers_env import Rules, Termination
-from checkers_env.core.american.engine import GAME
+from checkers_env.core.rules.american.rulebook import GAME
 from tests.playing import DOUBLE_JUMP, assert_same, first_legal, last_legal, make_vec, rollout
 
 KINGS = "B:WK29,K30:BK3,K4"

@@ -15,8 +15,8 @@ from gymnasium.vector.utils import batch_space
 
 import checkers_env
 from checkers_env import Board, IllegalActionWarning, IllegalMoveError, InvalidMoveError, Rules
+from checkers_env.encoding.planes import as_counts, as_fractions
 from checkers_env.opponents import Baseline
-from checkers_env.planes import as_counts, as_fractions
 from checkers_env.variants import VARIANTS
 from tests.playing import any_legal, assert_same, last_legal, make, make_vec, rollout
 

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from checkers_env import Board, IllegalActionWarning, IllegalMoveError, Rules
-from checkers_env.core.lanes import LANES
+from checkers_env.core.compiler.lanes import LANES
 from checkers_env.core.simulation import STREAMING_BYTES
 from checkers_env.opponents import as_player
 from tests.playing import (

@@ -1,0 +1,6 @@
+"""The engine's view of a recorded game or a position. docs/analysis.md describes it."""
+
+from agents.analysis.annotation import Annotation, annotate
+from agents.analysis.judging import Mistake
+
+__all__ = ["Annotation", "Mistake", "annotate"]

@@ -1,0 +1,1 @@
+"""The engine: a selective search on a small evaluator, in every game. It also teaches."""

@@ -1,0 +1,1 @@
+"""Gumbel tree search, with any network and in every game."""

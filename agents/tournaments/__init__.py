@@ -1,0 +1,1 @@
+"""How do several agents rank? Schedules, isolated bots and standings."""

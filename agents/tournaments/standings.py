@@ -1,0 +1,146 @@
+"""The result of a tournament: ratings, a cross table, and their charts and CSV."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from agents.evaluation import display
+from agents.evaluation.faults import Fault, left_out
+from agents.evaluation.match import MatchResult
+from agents.evaluation.ratings import fit_ratings
+from agents.evaluation.saving import output_path
+from agents.tournaments.entrants import Snapshot
+from checkers_env import pdn
+from checkers_env.rendering import plain
+from checkers_env.support.files import replace_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# What a spreadsheet takes for a formula, a number, a truth value or a date.
+_NOT_TEXT = re.compile(
+    r"[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d",
+    re.IGNORECASE,
+)
+
+
+class TournamentResult(display.Displayed):
+    """Standings and a cross table.
+
+    Attributes:
+        ratings: Each name's `(elo, interval)`, best first.
+        matches: A `MatchResult` for each two names, in the order in which they were entered.
+        cross_table: `cross_table[a][b]` is the score of `a` against `b`, from 0 to 1.
+        forfeits: A `Fault` for each game lost by a crash, an illegal move or the clock.
+        left_out: Why each entrant that could not be loaded was left out.
+        anchor: The entrant whose Elo is 0, or `None` if that is the middle of the field.
+        snapshots: The `(run, steps)` of each entrant that is a snapshot.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        matches: Sequence[MatchResult],
+        *,
+        anchor: str | None,
+        left_out: Mapping[str, str],
+        snapshots: Mapping[str, Snapshot],
+    ) -> None:
+        self.anchor, self.left_out, self.snapshots = anchor, dict(left_out), dict(snapshots)
+        self.matches = {match.names: match for match in matches}
+        scores = {
+            (names.index(a), names.index(b)): match.pair_scores
+            for (a, b), match in self.matches.items()
+        }
+        zero = None if anchor is None else names.index(anchor)
+        rated = zip(names, fit_ratings(len(names), scores, zero), strict=True)
+        self.ratings = dict(sorted(rated, key=lambda entry: -entry[1].elo))
+        self.cross_table: dict[str, dict[str, float]] = {name: {} for name in self.ratings}
+        for (a, b), match in self.matches.items():
+            self.cross_table[a][b], self.cross_table[b][a] = match.score, 1 - match.score
+        self.forfeits = [fault for match in matches for fault in match.forfeits]
+
+    @property
+    def games(self) -> list[pdn.Game]:
+        """Every game, match by match."""
+        return [game for match in self.matches.values() for game in match.games]
+
+    def plot(self) -> "Figure":
+        """The ratings with their intervals; against steps, if there are snapshots."""
+        from agents.evaluation import plots
+
+        if self.snapshots:
+            return plots.progress(self.ratings, self.snapshots, self.anchor, self.forfeits)
+        return plots.ratings(self.ratings, self.anchor, self.forfeits)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the standings. A name that a spreadsheet would convert gets a `'` in front."""
+        text = io.StringIO()
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        header = "place name elo elo_low elo_high score wins draws losses forfeits left_out"
+        writer.writerow(header.split())
+        for place, (name, (elo, interval)) in enumerate(self.ratings.items(), 1):
+            figures = [*(round(x, 1) for x in (elo, *interval)), round(self._score(name), 4)]
+            forfeits = sum(fault.player == name for fault in self.forfeits)
+            writer.writerow([place, _cell(name), *figures, *self._tally(name), forfeits, ""])
+        for name, reason in self.left_out.items():
+            writer.writerow(["", _cell(name), *[""] * 8, _cell(reason)])
+        replace_file(output_path(path), text.getvalue().encode("utf-8-sig"))  # Excel needs the mark
+
+    def as_dict(self) -> dict[str, Any]:
+        """The figures, ready for JSON."""
+        return {
+            "ratings": {
+                name: {"elo": elo, "interval": list(interval)}
+                for name, (elo, interval) in self.ratings.items()
+            },
+            "cross_table": self.cross_table,
+            "matches": [match.as_dict() for match in self.matches.values()],
+            "anchor": self.anchor,
+            "left_out": self.left_out,
+            "snapshots": {name: snapshot._asdict() for name, snapshot in self.snapshots.items()},
+        }
+
+    def _score(self, name: str) -> float:
+        return sum(self.cross_table[name].values()) / len(self.cross_table[name])
+
+    def _tally(self, name: str) -> list[int]:
+        """Wins, draws and losses."""
+        tallies = [
+            (match.wins, match.draws, match.losses)[:: 1 if name == names[0] else -1]
+            for names, match in self.matches.items()
+            if name in names
+        ]
+        return [sum(counts) for counts in zip(*tallies, strict=True)]
+
+    def _tables(self) -> list[display.Table]:
+        standings, cross = [], []
+        for place, (name, rating) in enumerate(self.ratings.items(), 1):
+            label, scores = f"{place}. {name}", self.cross_table[name]
+            elo = display.elo(rating.elo), display.elo_range(rating.interval)
+            score = display.percent(self._score(name))
+            standings.append([label, *elo, score, *map(str, self._tally(name))])
+            cells = (display.percent(scores[b]) if b != name else "-" for b in self.ratings)
+            cross.append([label, *cells])
+        header = ["", "Elo", "95% interval", "Score", "Won", "Drawn", "Lost"]
+        places = [str(place) for place in range(1, len(cross) + 1)]
+        zero = "the middle of this field" if self.anchor is None else self.anchor
+        return [
+            display.Table("Standings", header, standings, f"Elo 0 is {zero}."),
+            display.Table(
+                "Cross table", ["", *places], cross, "Each row's score against a column."
+            ),
+        ]
+
+    def _faults(self) -> Sequence[Fault]:
+        return self.forfeits
+
+    def _alarms(self) -> list[str]:
+        return super()._alarms() + [left_out(*each) for each in self.left_out.items()]
+
+
+def _cell(text: str) -> str:
+    return "'" * bool(_NOT_TEXT.match(plain(text))) + plain(text)

@@ -1,0 +1,183 @@
+"""Data sets of positions: their file, and making one from recorded games.
+
+docs/supervised.md describes the format.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from checkers_env import Simulator, pdn
+from checkers_env.support.checks import brief
+from checkers_env.support.files import replace_file
+from checkers_env.variants import AMERICAN
+
+FORMAT_VERSION = 1
+_HEADER_KEY = "checkers-labels"
+_CHUNK = 4096  # states observed at once
+
+
+class Labels(NamedTuple):
+    """A row for each of `N` hops. `K` is the most legal actions that one position has.
+
+    Attributes:
+        states: `[N, words]`, the position before the hop, as `Simulator` has it.
+        game: `[N]`, the number of the game that it is from.
+        played: `[N]`, the action that was played.
+        result: `[N]`, the game's result for the mover: +1, 0, -1, or NaN if it is not known.
+        actions: `[N, K]`, the legal actions in ascending order, padded with -1.
+        values: `[N, K]`, what a search finds each worth to the mover, padded with -inf.
+    """
+
+    states: NDArray[np.uint32]
+    game: NDArray[np.int32]
+    played: NDArray[np.int16]
+    result: NDArray[np.float32]
+    actions: NDArray[np.int16]
+    values: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, states: Any, game: Any, played: Any, result: Any) -> "Labels":
+        """Rows that no search has valued: `K` is 0."""
+        nothing = np.empty((len(states), 0))
+        parts = states, game, played, result, nothing, nothing
+        return cls(*map(np.asarray, parts, _DTYPES))
+
+    def take(self, rows: Any) -> "Labels":
+        return Labels(*(part[rows] for part in self))
+
+    def chunks(self, size: int = _CHUNK) -> Iterator["Labels"]:
+        return (self.take(slice(row, row + size)) for row in range(0, len(self.states), size))
+
+    def with_values(self, table: NDArray[np.float32]) -> "Labels":
+        """These rows with the values of `table[N, actions]`, where illegal actions have -inf."""
+        rows, legal = np.nonzero(table > -np.inf)
+        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        actions = np.full((len(table), places.max(initial=0) + 1), -1, np.int16)
+        values = np.full(actions.shape, -np.inf, np.float32)
+        actions[rows, places], values[rows, places] = legal, table[rows, legal]
+        return self._replace(actions=actions, values=values)
+
+    def table(self, actions: int) -> NDArray[np.float32]:
+        """The reverse of `with_values`."""
+        table = np.full((len(self.states), actions + 1), -np.inf, np.float32)
+        np.put_along_axis(table, self.actions, self.values, 1)  # padding lands in the last column
+        return table[:, :-1]
+
+
+_DTYPES = np.uint32, np.int32, np.int16, np.float32, np.int16, np.float32
+
+
+def joined(parts: Sequence[Labels]) -> Labels:
+    width = max(part.actions.shape[1] for part in parts)
+
+    def widened(part: Labels) -> Labels:
+        padding = (0, 0), (0, width - part.actions.shape[1])
+        return part._replace(
+            actions=np.pad(part.actions, padding, constant_values=-1),
+            values=np.pad(part.values, padding, constant_values=-np.inf),
+        )
+
+    return Labels(*map(np.concatenate, zip(*map(widened, parts), strict=True)))
+
+
+def from_games(games: Iterable[pdn.Game], sim: Simulator) -> Iterator[Labels]:
+    """The hops of each game's main line, as far as they can be played under the rules of `sim`."""
+    points = {text: winner for winner, text in sim.variant.results.items()}
+    for number, game in enumerate(games):
+        board, boards, played = game.start(), [], []
+        for move in game.moves:
+            for action in board.actions(move):
+                boards.append(board.copy())
+                played.append(action)
+                board.step(action)
+        outcome = board.outcome()
+        text = outcome.result() if outcome and game.result == "*" else game.result
+        winner, known = points.get(text), 0 if text in points else np.nan
+        result = [known if winner is None else 2 * (each.turn == winner) - 1 for each in boards]
+        rows = Labels.of(sim.states(boards), [number] * len(boards), played, result)
+        yield rows.take(_can_be_played(rows, sim.observe(rows.states)[1]))
+
+
+def from_pdn(path: Path, sim: Simulator) -> list[Labels]:
+    """Each game that has a move. A bad game is skipped with a warning."""
+    named = None if sim.variant is AMERICAN else sim.variant  # None refuses a file of other games
+    games = from_games(pdn.read(path, errors="skip", variant=named), sim)
+    if not (found := [rows for rows in games if len(rows.states)]):
+        raise ValueError(f"{path} holds no game of {sim.variant} checkers with a move")
+    return found
+
+
+def write(path: Path, labels: Labels, **facts: Any) -> None:
+    """`facts` go into the header."""
+    header = json.dumps({"format_version": FORMAT_VERSION, **facts})
+    arrays = {name: np.ascontiguousarray(part) for name, part in labels._asdict().items()}
+    replace_file(path, safetensors.numpy.save(arrays, {_HEADER_KEY: header}))
+
+
+def read(path: Path, sim: Simulator) -> Labels:
+    """A file of labels or of games, whatever its name, checked against the rules of `sim`."""
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[4:] == b"\0\0\0\0{"  # the header's length, and its start
+    return _read_labels(path, sim) if is_safetensors else joined(from_pdn(path, sim))
+
+
+def _read_labels(path: Path, sim: Simulator) -> Labels:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+            version, variant = header["format_version"], header["variant"]
+            if version != FORMAT_VERSION:
+                raise ValueError(f"its format version is {brief(version)}: upgrade checkers-env")
+            if variant != sim.variant.name:
+                raise ValueError(f"it is for {brief(variant)}, and the run for {sim.variant}")
+            labels = Labels(*map(file.get_tensor, Labels._fields))
+        _require_shapes(labels)
+        for index, part in enumerate(labels.chunks()):
+            _require_sense(part, sim, index * _CHUNK)
+    except KeyError as error:
+        raise ValueError(f"{path} is not a file of labels: its header lacks {error}") from None
+    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"cannot learn from {path}: {error}") from None
+    return labels
+
+
+def _require_shapes(labels: Labels) -> None:
+    count, width = labels.game.size, labels.actions.shape[-1:]
+    rests = labels.states.shape[-1:], (), (), (), width, width
+    for (name, part), dtype, rest in zip(labels._asdict().items(), _DTYPES, rests, strict=True):
+        if (part.dtype, part.shape) != (dtype, (count, *rest)):
+            raise ValueError(
+                f"{name} must be {np.dtype(dtype)} of shape {(count, *rest)}, "
+                f"not {part.dtype} of shape {part.shape}"
+            )
+
+
+def _require_sense(part: Labels, sim: Simulator, first: int) -> None:
+    try:
+        mask = sim.observe(part.states)[1]
+    except ValueError as error:
+        raise ValueError(f"counting from row {first}, {error}") from None
+    actions = sim.variant.actions
+    known = part._replace(actions=part.actions.clip(-1, actions))
+    listed = (known.table(actions) > -np.inf) == mask if part.actions.size else mask == mask
+    faults = {
+        "the game is over, or the action played is not legal": ~_can_be_played(part, mask),
+        "the actions with a value are not the legal ones": ~listed.all(1),
+        "a value is not from -1 to 1": ((part.actions >= 0) & ~(abs(part.values) <= 1)).any(1),
+        "the result is not from -1 to 1": abs(part.result) > 1,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise ValueError(f"in row {first + rows.argmax()}, under {sim.rules}, {fault}")
+
+
+def _can_be_played(rows: Labels, mask: NDArray[np.int8]) -> Any:
+    chosen = rows.played[:, None] == np.arange(mask.shape[1])
+    return (chosen & (mask != 0)).any(1) & ~mask.all(1)  # a finished game's mask is all ones

@@ -1,0 +1,247 @@
+"""The settings of a run, and how a resumed or extended run gets them from an earlier one."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass, replace
+from typing import Any
+
+from agents.training.algorithms import (
+    ALGORITHMS,
+    Algorithm,
+    Checked,
+    ExpertIteration,
+    Settings,
+    between,
+    default_for,
+)
+from checkers_env.support.checks import brief
+from checkers_env.terms import Rules
+from checkers_env.variants import Variant, variant_of
+
+OPPONENTS = ("random", "alphabeta:2", "alphabeta:4")
+_OWN = "custom:"  # before the name of an algorithm that only the user's program has
+_MACHINE = ("device", "threads", "tensorboard")  # all that can change on resuming
+_UNSTORED = ("out", "resume", "auto_resume")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainConfig(Checked):
+    """What all algorithms share.
+
+    Attributes:
+        out: The run's folder. It must be new or empty, unless the run is resumed.
+        minutes: Train for this long. Five minutes if `steps` is not given either.
+        steps: Or for this many hops of self-play, rounded up to whole rollouts. With the same seed,
+            machine and number of threads, such a run always ends with the same weights.
+        algo: Such as `PPO(...)`, or an `Algorithm` of your own. By default the one that trained
+            `init`, or else one that suits the variant.
+        seed: Seeds the games, and the weights of a network that is not passed ready made.
+        device: `"cpu"`, `"cuda"`, `"cuda:1"`, `"mps"`, or `"auto"` for CUDA where there is one.
+        threads: CPU threads for each process. By default as many as PyTorch uses, up to 8, and in
+            a run by minutes fewer while other programs hold the cores.
+        tensorboard: Also log to the folder `tensorboard` in `out`.
+        resume: Go on with the run in `out`, under the settings that it was started with.
+        auto_resume: Go on with the run in `out` if there is one, and otherwise start it.
+        variant: The game, such as `"russian"`.
+        rules: The capture and draw rules of self-play and the curve. By default the official ones.
+        opening: Where self-play starts: a ballot deck, a FEN, or a list of FENs or Boards.
+        init: Start from this agent's weights: a run, a checkpoint or `"pretrained"`. Its variant,
+            rules, opening and algorithm's settings hold wherever none are given.
+        init_rate: With `init`, the share of the algorithm's learning rate to use.
+        init_warmup: With `init`, the gradient steps over which the learning rate rises from zero.
+        opponents: The curve's: names, policies or players, in a list or by their labels in a dict.
+        score_every: Steps between the curve's points. By default about a sixteenth of the run.
+        score_games: Games against each opponent for one point. By default 200.
+        keep_every: Keep the weights in `snapshots/` after every this many steps.
+    """
+
+    out: str | os.PathLike[str]
+    minutes: float | None = between(0.001, 1e6, None)
+    steps: int | None = between(1, 10**15, None)
+    algo: Algorithm = field(default_factory=ExpertIteration)
+    seed: int = between(0, 2**32 - 1, 0)
+    device: str = "auto"
+    threads: int | None = between(1, 256, None)
+    tensorboard: bool = False
+    resume: bool = False
+    auto_resume: bool = False
+    variant: str | Variant = field(default="american", metadata={"implied": "american"})
+    rules: Rules | None = field(default=None, metadata={"implied": None})
+    opening: str | Sequence[Any] | None = field(default=None, metadata={"implied": None})
+    init: str | os.PathLike[str] | None = field(default=None, metadata={"implied": None})
+    init_rate: float = between(0.0, 1000.0, 0.3, implied=0.3)
+    init_warmup: int = between(0, 10**12, 2000, implied=2000)
+    opponents: Sequence[Any] | Mapping[str, Any] = field(
+        default=OPPONENTS, metadata={"implied": OPPONENTS}
+    )
+    score_every: int | None = between(1, 10**15, None, implied=None)
+    score_games: int | None = between(1, 10_000, None, implied=None)
+    keep_every: int | None = between(1, 10**15, None, implied=None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.out, str | os.PathLike) or not os.fspath(self.out):
+            raise ValueError(f"out must be the path of a folder, not {brief(self.out)}")
+        if self.minutes is not None and self.steps is not None:
+            raise ValueError("give minutes or steps, not both")
+        if not (isinstance(self.algo, Algorithm) and is_dataclass(type(self.algo))):
+            raise ValueError(
+                "algo must be such as agents.PPO(), or a dataclass of your own with the methods "
+                f"default_network and learner, not {brief(self.algo)}"
+            )
+        if not isinstance(self.rules, Rules | None):
+            raise ValueError(f"rules must be a checkers_env.Rules or None, not {brief(self.rules)}")
+        if not isinstance(self.init, str | os.PathLike | None):
+            raise ValueError(
+                f"init must be the name or path of an agent, not {brief(self.init)}: Agent.save "
+                "writes one to a file"
+            )
+        variant = variant_of(self.variant).name
+        plain = {
+            "variant": variant,
+            "algo": self.algo if "algo" in self.given else ALGORITHMS[default_for(variant)][0](),
+            "init": self.init and os.fspath(self.init),
+            "opening": _as_fens(self.opening),
+            "opponents": _labelled(self.opponents),
+        }
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
+
+    def progress(self, steps: int, seconds: float) -> float:
+        """How much of the run is done, from 0 to 1."""
+        done = steps / self.steps if self.steps else seconds / (60 * (self.minutes or 5))
+        return min(done, 1.0)
+
+    def to_json(self) -> dict[str, Any]:
+        """The settings that belong to the run, wherever it is moved. They hold no code."""
+        stored = {each.name: getattr(self, each.name) for each in fields(self)}
+        kind = type(self.algo)
+        listed = (name for name, (each, _) in ALGORITHMS.items() if each is kind)
+        stored["algo"] = {**asdict(stored["algo"]), "name": next(listed, _OWN + kind.__qualname__)}
+        stored["rules"] = self.rules and asdict(self.rules)
+        stored["opponents"] = {
+            label: opponent if isinstance(opponent, str) else None
+            for label, opponent in stored["opponents"].items()
+        }
+        kept = {name: value for name, value in stored.items() if name not in _UNSTORED}
+        plain: dict[str, Any] = json.loads(json.dumps(kept, default=_as_json))
+        return plain
+
+    def with_stored(self, stored: dict[str, Any]) -> "TrainConfig":
+        """The run that `to_json` stored. Code is not stored, and comes from this config."""
+        values = _values(
+            TrainConfig, {**stored, **{name: getattr(self, name) for name in _UNSTORED}}
+        )
+        values["rules"] = values["rules"] and Rules(**values["rules"])
+        values["algo"] = _built_in(stored["algo"]) or self.algo
+        if isinstance(values["opponents"], dict):
+            own = dict(_labelled(self.opponents))
+            values["opponents"] = {k: v or own.get(k) for k, v in values["opponents"].items()}
+        return TrainConfig(**values)
+
+    def resuming(self, run: "TrainConfig", stored: dict[str, Any]) -> "TrainConfig":
+        """`run`, on the machine that this config asks for. No other setting can change."""
+        asked, own = self.to_json(), run.to_json()
+        if not _built_in(stored["algo"]) and asked["algo"] != stored["algo"]:
+            raise ValueError(f"the run has your own algorithm: pass it as algo=, {stored['algo']}")
+        if missing := [name for name, each in _labelled(run.opponents).items() if each is None]:
+            raise ValueError(f"the run has your own opponents: pass them as opponents=, {missing}")
+        default = TrainConfig(out=self.out).to_json()
+        for name in sorted(self.given & own.keys() - set(_MACHINE)):
+            if name != "algo":
+                _require_same(name, asked[name], own[name], default[name])
+            elif asked[name]["name"] != own[name]["name"]:
+                is_default = asked[name] == default[name]
+                _require_same(name, asked[name]["name"], own[name]["name"], is_default and "expert")
+            elif type(self.algo) is type(_built_in(stored["algo"])):
+                for each in sorted(getattr(self.algo, "given", ())):
+                    values = asked[name][each], own[name][each], getattr(type(self.algo)(), each)
+                    _require_same(each, *values)
+        return replace(
+            run,
+            device=self.device if "device" in self.given else run.device,
+            threads=self.threads or run.threads,
+            tensorboard=self.tensorboard or run.tensorboard,
+        )
+
+    def extending(self, parent: dict[str, Any], has_evaluator: bool) -> "TrainConfig":
+        """This config, with what it leaves open taken from the header of `init`'s checkpoint."""
+        if "variant" in self.given and self.variant != parent["variant"]:
+            raise ValueError(f"init plays {parent['variant']} checkers, and not {self.variant}")
+        stored, algo = parent.get("config", {}), self.algo
+        rules = stored.get("rules") and Rules(**stored["rules"])
+        inherited = {"variant": parent["variant"], "rules": rules, "opening": stored.get("opening")}
+        changes = {name: value for name, value in inherited.items() if name not in self.given}
+
+        earlier = _built_in(stored["algo"]) if stored else None
+        chosen = {name: getattr(algo, name) for name in getattr(algo, "given", ())}
+        if "algo" not in self.given:
+            algo = earlier or ALGORITHMS[default_for(parent["variant"])][0]()
+        elif type(earlier) is type(algo):
+            algo = replace(earlier, **chosen)  # type: ignore[type-var]
+        if isinstance(algo, ExpertIteration) and not has_evaluator:
+            warnings.warn(
+                "init has no evaluator, so expert iteration's teacher starts from nothing, and the "
+                "policy gets worse before it gets better; PPO and AlphaZero build on it directly",
+                stacklevel=2,
+            )
+            changes |= {} if "init_rate" in self.given else {"init_rate": 1.0}
+        elif isinstance(algo, Settings):
+            algo = replace(algo, **algo.fine_tuning() | chosen)  # type: ignore[type-var]
+        return replace(self, algo=algo, **changes)
+
+
+def _built_in(stored: dict[str, Any]) -> Settings | None:
+    """The stored algorithm, unless it is a user's."""
+    if stored["name"].startswith(_OWN):
+        return None
+    kind = ALGORITHMS[stored["name"]][0]
+    return kind(**_values(kind, stored))
+
+
+def _values(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    """A setting that is newer than the run has the value that the run implied, not its default."""
+    implied = {each.name: each.metadata.get("implied", MISSING) for each in fields(kind)}
+    return {k: stored[k] if v is MISSING else stored.get(k, v) for k, v in implied.items()}
+
+
+def _require_same(name: str, asked: object, own: object, default: object) -> None:
+    """A default only gets a warning, since `dataclasses.replace` and the like pass every field."""
+    if asked == own or (asked is None and default is None):
+        return
+    message = (
+        f"a resumed run keeps its own settings: its {name} is {brief(own)}, not {brief(asked)}"
+    )
+    if asked != default:
+        raise ValueError(message)
+    warnings.warn(message, stacklevel=2)
+
+
+def _as_fens(opening: Any) -> str | tuple[str, ...] | None:
+    if opening is None or (isinstance(opening, str) and ":" not in opening):
+        return opening  # the environment checks a deck's name
+    starts = opening if isinstance(opening, list | tuple) else [opening]
+    if not starts or not all(isinstance(each, str) or hasattr(each, "fen") for each in starts):
+        raise ValueError(f"opening must be a ballot deck, FENs or Boards, not {brief(opening)}")
+    return tuple(each if isinstance(each, str) else each.fen() for each in starts)
+
+
+def _labelled(opponents: Any) -> dict[str, Any]:
+    if not isinstance(opponents, Mapping):
+        from agents.specs import names_of  # it loads Numba, which `--help` must not
+
+        listed = opponents if isinstance(opponents, list | tuple) else [opponents]
+        opponents = dict(zip(names_of(listed), listed, strict=True))
+    if not all(isinstance(label, str) for label in opponents):
+        raise ValueError(f"the opponents' labels must be strings, not {brief(list(opponents))}")
+    return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in opponents.items()}
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers
+        return value.tolist()
+    raise ValueError(f"config.json cannot hold the setting {brief(value)}: use plain values")

@@ -1,1 +1,0 @@
-"""The engine of American checkers: short kings, and men that capture forwards only."""

@@ -1,0 +1,113 @@
+"""The disk cache of compiled kernels.
+
+Numba's own watches only a kernel's file, and would keep stale copies of what the kernel calls. Here
+each file is named after a digest of all the code and constants that the kernel reaches.
+"""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core import caching, sigutils
+
+_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """A damaged file, or a disk that takes none, only costs a compilation."""
+
+    def __init__(self, function: Any, options: object) -> None:
+        super().__init__(function)
+        self._options = options
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        self._open(signature)
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._open(signature)
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
+
+    def _open(self, signature: Any) -> None:
+        arguments, _ = sigutils.normalize_signature(signature)
+        classes = [kind for argument in arguments for kind in _named_tuples(argument)]
+        key = digest([self._py_func, self._options, str(arguments), classes])
+        name = f"{self._py_func.__name__}-{key}"
+        self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, key)
+
+
+def digest(root: object) -> str:
+    """Changes with any code or constant that `root` reaches, but not with comments or lines."""
+    return hashlib.sha256("\0".join(_describe(root, {})).encode()).hexdigest()[:20]
+
+
+def _describe(value: Any, seen: dict[object, int]) -> Iterator[str]:
+    value = getattr(value, "py_func", getattr(value, "_defn", value))  # a kernel, an intrinsic
+    parts: Any = ()
+    if isinstance(value, FunctionType | type) and _is_ours(value.__module__):
+        if value not in seen:
+            seen[value] = len(seen)
+            parts = _class_parts(value) if isinstance(value, type) else _function_parts(value)
+        yield f"{value.__module__}.{value.__qualname__} {seen[value]}"
+    elif isinstance(value, CodeType):
+        yield value.co_code.hex()
+        parts = value.co_names, value.co_varnames, value.co_consts
+    elif isinstance(value, tuple | list | dict | set | frozenset):
+        yield f"{len(value)} in"
+        parts = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+        parts = [type(value), *(value.items() if isinstance(value, dict) else parts)]
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
+    else:
+        yield getattr(value, "__name__", None) or repr(value)
+    for part in parts:
+        yield from _describe(part, seen)
+
+
+def _function_parts(function: Any) -> list[Any]:
+    code, names = function.__code__, list(_names_in(function.__code__))
+    constants = tuple(None if each is function.__doc__ else each for each in code.co_consts)
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    used += [cell.cell_contents for cell in function.__closure__ or ()]
+    for each in used:  # it grows as it is read, for `package.module.name`
+        if isinstance(each, ModuleType) and _is_ours(each.__name__):
+            found = [vars(each)[name] for name in names if name in vars(each)]
+            used += [member for member in found if not any(member is old for old in used)]
+    return [code.replace(co_consts=constants), function.__defaults__, vars(function), used]
+
+
+def _class_parts(kind: Any) -> list[Any]:
+    """A named tuple of rules brings its constants, and the rulebook that it selects."""
+    members = {name: getattr(kind, name) for name in dir(kind) if name.isupper()}
+    if hasattr(kind, "RULEBOOK"):
+        members |= vars(importlib.import_module(kind.RULEBOOK))
+    return [getattr(kind, "_fields", ()), [members[name] for name in members if name[0] != "_"]]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def _named_tuples(numba_type: Any) -> Iterator[type]:
+    if hasattr(numba_type, "instance_class"):
+        yield numba_type.instance_class
+    for member in getattr(numba_type, "types", ()):
+        yield from _named_tuples(member)
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] not in _LIBRARIES

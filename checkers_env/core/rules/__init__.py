@@ -1,0 +1,1 @@
+"""The rules: one interface, and a rulebook for each family of games."""

@@ -1,0 +1,1 @@
+"""The rulebook of American checkers: short kings, and men that capture forwards only."""

@@ -1,0 +1,69 @@
+"""American games as arrays: seven planes, a mask, and the simulator's states.
+
+A state is seven 32-bit words: the bitboards own, enemy, kings and jumper; the colour to move, plus
+2 on 6x6; the quiet plies; and the position's earlier occurrences.
+"""
+
+from typing import Any
+
+from checkers_env.core.compiler.intrinsics import bit_writer
+from checkers_env.core.compiler.jit import inline
+from checkers_env.core.rules.american.game import SMALL_HOPS, is_small, is_sound
+from checkers_env.core.rules.american.hops import CELLS, turn_board
+from checkers_env.core.rules.american.moves import NO_MOVE
+from checkers_env.core.rules.game import QUIET, REPEATS, Record, RuleSet, draw_planes, piece_planes
+
+_BITS = [CELLS.index(cell) if cell in CELLS else None for cell in range(64)]
+_write_pieces, _fill = bit_writer(_BITS), bit_writer([0] * 64)
+_write_small_pieces = bit_writer(
+    [_BITS[8 * row + col] for row in range(1, 7) for col in range(1, 7)]
+)
+_fill_small = bit_writer([0] * 36)
+_write_hops, _write_small_hops = bit_writer(range(64)), bit_writer(SMALL_HOPS[:36].tolist())
+
+
+@inline
+def write_observation(game: Record, viewer: int, out: Any, streaming: bool, rules: RuleSet) -> None:
+    own, enemy, kings = game.own, game.enemy, game.kings
+    if viewer != game.turn:
+        own, enemy, kings = turn_board(own, enemy, kings)
+    planes = piece_planes(own, enemy, kings, game.jumper)
+    quiet, repeats = draw_planes(game.quiet, game.repeats, out, rules)
+    if is_small(rules):
+        for plane in range(len(planes)):
+            _write_small_pieces(out, plane, planes[plane], 1, False)
+        _fill_small(out, QUIET, 1, quiet, False)
+        _fill_small(out, REPEATS, 1, repeats, False)
+    else:
+        for plane in range(len(planes)):
+            _write_pieces(out, plane, planes[plane], 1, streaming)
+        _fill(out, QUIET, 1, quiet, streaming)
+        _fill(out, REPEATS, 1, repeats, streaming)
+
+
+@inline
+def write_mask(game: Record, out: Any, rules: RuleSet) -> None:
+    if is_small(rules):
+        _write_small_hops(out, 0, game.forward, 1, False)
+        _write_small_hops(out, 1, game.backward, 1, False)
+    else:
+        _write_hops(out, 0, game.forward, 1, False)
+        _write_hops(out, 1, game.backward, 1, False)
+
+
+def state_words(rules: RuleSet) -> int:
+    return 7
+
+
+@inline
+def store_state(game: Record, out: Any, rules: RuleSet) -> None:
+    out[0], out[1], out[2], out[3] = game.own, game.enemy, game.kings, game.jumper
+    out[4], out[5], out[6] = game.turn + 2 * is_small(rules), game.quiet, game.repeats
+
+
+@inline
+def load_state(state: Any, game: Record, rules: RuleSet) -> bool:
+    game.own, game.enemy, game.kings, game.jumper = state[0], state[1], state[2], state[3]
+    game.turn, game.quiet, game.repeats = state[4] - 2 * is_small(rules), state[5], state[6]
+    game.move = NO_MOVE
+    return is_sound(game, rules)

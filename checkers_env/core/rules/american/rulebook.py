@@ -1,0 +1,40 @@
+"""The functions that `core/rules/rulebook.py` asks of a rulebook, for American checkers and 6x6."""
+
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
+from checkers_env.core.rules.american.encoding import (
+    load_state,
+    state_words,
+    store_state,
+    write_mask,
+    write_observation,
+)
+from checkers_env.core.rules.american.game import (
+    GAME,
+    KEY_WORDS,
+    KING,
+    MAN,
+    STORED,
+    AmericanRules,
+    SmallRules,
+    advance,
+    advance_lanes,
+    advance_move,
+    after_move,
+    captures_of,
+    count_hops,
+    has_move,
+    is_legal,
+    is_sound,
+    judge,
+    list_moves,
+    material,
+    move_slot,
+    moves_are_hops,
+    moves_of,
+    nth_hop,
+    play,
+    play_move,
+    rule,
+)

@@ -1,0 +1,1 @@
+"""The rulebook for games with flying kings: Russian, Brazilian and international draughts."""

@@ -1,0 +1,165 @@
+"""Whole moves: chains of the hops in `rules`.
+
+A king may have thousands of capture paths, so they are never listed in full. A cursor walks them
+one at a time, and a move is packed by its effect, which many paths share:
+
+bits 0-43   the captured pieces, from bit 5 of the bitboard on
+bits 44-49  the first square's bit
+bits 50-55  the last square's bit
+bit 56      the piece is a king at the end
+"""
+
+from typing import Any
+
+from checkers_env.core.compiler.intrinsics import count_bits, lowest_bit, stack_words, variable
+from checkers_env.core.compiler.jit import inline, kernel
+from checkers_env.core.rules.flying.hops import (
+    MAX_HOPS,
+    FlyingRules,
+    Hops,
+    Stage,
+    any_of,
+    jumps,
+    legal_hops,
+    play_hop,
+    trace_back,
+    turned,
+)
+from checkers_env.core.rules.game import Position
+from checkers_env.core.rules.rulebook import MOVE_ROOM
+
+MAN, KING = 100, 300
+_FIRST, _LAST, _CROWNED = 44, 50, 56
+
+# A cursor is its depth, then a frame for each hop of the path: the stage before the hop, less its
+# jumper; the hops not yet tried there; and the origin, target and victim of the one being tried.
+_UNTRIED, _TRYING, _FRAME = 4, 8, 11
+CURSOR_WORDS = 1 + _FRAME * MAX_HOPS
+
+
+@inline
+def _captured_by(move: int) -> int:
+    return (move & (1 << _FIRST) - 1) << 5
+
+
+@inline
+def enter(cursor: Any, depth: int, stage: Stage, hops: Hops) -> None:
+    """Go on with `hops`. At depth 0 this begins the walk."""
+    cursor[0], frame = depth, 1 + _FRAME * depth
+    for index in range(4):
+        cursor[frame + index], cursor[frame + _UNTRIED + index] = stage[index], hops[index]
+
+
+@inline
+def path_length(cursor: Any) -> int:
+    return int(cursor[0] + 1)
+
+
+@inline
+def path_hop(cursor: Any, depth: int) -> tuple[int, int, int]:
+    """The origin, target and victim of a hop of the path that `next_move` last found."""
+    at = 1 + _FRAME * depth + _TRYING
+    return cursor[at], cursor[at + 1], cursor[at + 2]
+
+
+@kernel
+def next_move(cursor: Any, rules: FlyingRules) -> int:
+    """The move that the next path makes, or 0 after the last."""
+    while cursor[0] >= 0:
+        frame, direction = 1 + _FRAME * cursor[0], 0
+        while direction < 4 and not cursor[frame + _UNTRIED + direction]:
+            direction += 1
+        if direction == 4:
+            cursor[0] -= 1
+            continue
+        target = 1 << lowest_bit(cursor[frame + _UNTRIED + direction])
+        cursor[frame + _UNTRIED + direction] ^= target
+        origin, victim = trace_back(cursor[frame], cursor[frame + 1], target, direction)
+        at = frame + _TRYING
+        cursor[at], cursor[at + 1], cursor[at + 2] = origin, target, victim
+
+        stage = cursor[frame], cursor[frame + 1], cursor[frame + 2], cursor[frame + 3], origin
+        stage = play_hop(stage, origin, target, victim, rules)
+        _, enemy, kings, _, jumper = stage
+        if not jumper:
+            ends = lowest_bit(path_hop(cursor, 0)[0]) << _FIRST | lowest_bit(target) << _LAST
+            return int((cursor[2] ^ enemy) >> 5 | ends | count_bits(kings & target) << _CROWNED)
+        enter(cursor, cursor[0] + 1, stage, jumps(stage, rules))
+    return 0
+
+
+@kernel
+def expand(stage: Stage, hops: Hops, out: Any, rules: FlyingRules) -> int:
+    """Write each move that begins with one of `hops` once. Returns how many."""
+    cursor, count = stack_words(CURSOR_WORDS), 0
+    enter(cursor, 0, stage, hops)
+    while count < MOVE_ROOM:
+        move = next_move(cursor, rules)
+        if not move:
+            break
+        index = 0 if path_length(cursor) > 1 else count  # a single hop has no twin
+        while index < count and out[index] != move:
+            index += 1
+        out[index] = move
+        count += index == count
+    return count
+
+
+@inline
+def _start_of(position: Position) -> Stage:
+    nothing = variable(0)
+    return position[0], position[1], position[2], nothing, nothing
+
+
+@inline
+def list_moves(position: Position, captures_only: bool, out: Any, rules: FlyingRules) -> int:
+    stage = _start_of(position)
+    hops = jumps(stage, rules) if captures_only else legal_hops(stage, rules)
+    return expand(stage, hops, out, rules) if any_of(hops) else 0
+
+
+@inline
+def has_move(position: Position, rules: FlyingRules) -> bool:
+    return any_of(legal_hops(_start_of(position), rules)) != 0
+
+
+@inline
+def play_move(position: Position, move: int, rules: FlyingRules) -> Position:
+    """The position after a whole move, in the next player's frame."""
+    own, enemy, kings = position
+    last = move >> _LAST & 63
+    others, enemy = own ^ 1 << (move >> _FIRST & 63), enemy & ~_captured_by(move)
+    kings = kings & (others | enemy) | move >> _CROWNED << last
+    return turned(enemy), turned(others | 1 << last), turned(kings)
+
+
+@inline
+def captures_of(move: int, rules: FlyingRules) -> int:
+    return count_bits(_captured_by(move))
+
+
+@inline
+def move_slot(move: int, rules: FlyingRules) -> int:
+    first, last = move >> _FIRST & 63, move >> _LAST & 63
+    return 2 * first + ((last - first) % 5 == 0)
+
+
+@inline
+def material(position: Position, rules: FlyingRules) -> int:
+    own, enemy, kings = position
+    lead_in_kings = count_bits(own & kings) - count_bits(enemy & kings)
+    return MAN * (count_bits(own) - count_bits(enemy)) + (KING - MAN) * lead_in_kings
+
+
+@kernel
+def count_leaves(position: Position, depth: int, rules: FlyingRules) -> int:
+    """The number of sequences of `depth` plies, at least one, where every path counts."""
+    stage = _start_of(position)
+    cursor, leaves = stack_words(CURSOR_WORDS), 0
+    enter(cursor, 0, stage, legal_hops(stage, rules))
+    move = next_move(cursor, rules)
+    while move:
+        after = play_move(position, move, rules)
+        leaves += 1 if depth == 1 else count_leaves(after, depth - 1, rules)
+        move = next_move(cursor, rules)
+    return leaves

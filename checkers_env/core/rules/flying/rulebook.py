@@ -1,0 +1,61 @@
+"""The functions that `core/rules/rulebook.py` asks of a rulebook, for games with flying kings."""
+
+from checkers_env.core.rules.flying.encoding import (
+    is_sound,
+    load_state,
+    state_words,
+    store_state,
+    write_mask,
+    write_observation,
+)
+from checkers_env.core.rules.flying.game import (
+    GAME,
+    KEY_WORDS,
+    STORED,
+    advance,
+    advance_move,
+    after_move,
+    count_hops,
+    is_legal,
+    judge,
+    moves_of,
+    nth_hop,
+    play,
+    rule,
+)
+from checkers_env.core.rules.flying.moves import (
+    captures_of,
+    has_move,
+    list_moves,
+    material,
+    move_slot,
+    play_move,
+)
+
+__all__ = [
+    "GAME",
+    "KEY_WORDS",
+    "STORED",
+    "advance",
+    "advance_move",
+    "after_move",
+    "captures_of",
+    "count_hops",
+    "has_move",
+    "is_legal",
+    "is_sound",
+    "judge",
+    "list_moves",
+    "load_state",
+    "material",
+    "move_slot",
+    "moves_of",
+    "nth_hop",
+    "play",
+    "play_move",
+    "rule",
+    "state_words",
+    "store_state",
+    "write_mask",
+    "write_observation",
+]

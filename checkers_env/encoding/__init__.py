@@ -1,0 +1,1 @@
+"""A game as the core's words and as arrays, and the way back."""

@@ -1,0 +1,267 @@
+"""Between the game's vocabulary, in standard square numbers, and the core's words and records."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from itertools import pairwise
+from types import ModuleType
+
+import numpy as np
+
+from checkers_env.core import boards
+from checkers_env.core.compiler.jit import Shortcut
+from checkers_env.core.rules import rulebook
+from checkers_env.core.rules.american import moves as american_moves
+from checkers_env.core.rules.american.hops import hop_squares
+from checkers_env.core.rules.american.rulebook import AmericanRules, SmallRules
+from checkers_env.core.rules.flying import game as flying_game
+from checkers_env.core.rules.flying import moves as flying_moves
+from checkers_env.core.rules.flying.hops import BITS, MAX_HOPS, FlyingRules
+from checkers_env.core.rules.game import Position, Record, Records, RuleSet
+from checkers_env.terms import Color, Move, Piece, Rules
+from checkers_env.variants import AMERICAN, Variant
+
+_DIRECTIONS = [(1, -1), (1, 1), (-1, -1), (-1, 1)]  # rows down and columns right, for the mover
+_CACHED_MOVES = 8192
+_ROOM = american_moves.MAX_MOVES - 1  # still ample, and NumPy keeps arrays under 1 kB at hand
+_INT64 = np.dtype(np.int64)
+_PIECES = [(Piece(color, king=False), Piece(color, king=True)) for color in Color]
+
+
+@dataclass(slots=True)  # whose fields are quicker to read than a named tuple's
+class Option:
+    """A move in all its forms. Paths with one effect share a word."""
+
+    rank: str  # the path as characters, by which options sort fastest
+    move: Move
+    actions: tuple[int, ...]
+    word: int
+    path: tuple[int, ...]
+
+
+class Packing(ABC):
+    """How one variant lies in its rulebook. `bits[n - 1]` is square `n` of the mover's frame."""
+
+    def __init__(self, variant: Variant, bits: Sequence[int]) -> None:
+        self.variant, self._bits = variant, bits
+        self._squares = {bit: square for square, bit in enumerate(bits, start=1)}
+        self.rulebook: ModuleType = rulebook.rulebook_of(self.rule_set(variant.rules))
+        self.shape, self.actions = variant.observation_shape, variant.actions
+        self.key_words: int = self.rulebook.KEY_WORDS
+        self.blanks: list[Records] = []
+        # By colour and path, the moves of one hop met so far: checking a guess beats listing all.
+        self.single_hops: tuple[dict[tuple[int, ...], Option], ...] = {}, {}
+        self.judge, self.advance = Shortcut(boards.judge), Shortcut(boards.advance)
+        self.observe, self.write_mask = Shortcut(boards.observe), Shortcut(boards.write_mask)
+        self.is_move = Shortcut(boards.is_move)
+
+    @abstractmethod
+    def rule_set(self, rules: Rules) -> RuleSet: ...
+
+    @abstractmethod
+    def options(self, games: Records, turn: int, rules: RuleSet) -> list[Option]:
+        """Every legal path, in the rulebook's order."""
+
+    @abstractmethod
+    def last_move(self, games: Records, mover: int) -> Move | None: ...
+
+    @abstractmethod
+    def effect(self, word: int) -> int:
+        """The part of a move's word that says where it starts and ends, and what it takes."""
+
+    @abstractmethod
+    def count_leaves(self, position: Position, depth: int, merge: bool, rules: RuleSet) -> int: ...
+
+    def more_blanks(self) -> Records:
+        """Stock `blanks` with `GAME[1]` arrays. NumPy takes as long to make one as to make many."""
+        made: list[Records] = list(np.empty((16, 1), self.rulebook.GAME))
+        self.blanks += made[1:]
+        return made[0]
+
+    def captured(self, game: Record) -> int:
+        """The pieces that were taken in this move, and are still on the board."""
+        return 0
+
+    def square_of(self, bit: int, color: int) -> int:
+        """The standard number of a single square on a bitboard in `color`'s frame."""
+        return self.variant.in_frame(self._squares[bit], color)
+
+    def squares_of(self, bits: int, color: int) -> list[int]:
+        """The standard numbers of all the squares on a bitboard, ascending."""
+        ascending = reversed(self._bits) if color else self._bits
+        return [square for square, bit in enumerate(ascending, start=1) if bits & bit]
+
+    def games_at(self, turn: Color, pieces: Mapping[int, Piece], quiet: int = 0) -> Records:
+        """A `GAME[1]` array, not yet judged."""
+        sides, kings = [0, 0], 0
+        for square, piece in pieces.items():
+            bit = self._bits[self.variant.in_frame(square, turn) - 1]
+            sides[piece.color != turn] |= bit
+            kings |= bit * piece.king
+        games = np.zeros(1, self.rulebook.GAME)
+        games["own"], games["enemy"] = sides
+        games["kings"], games["turn"], games["quiet"] = kings, turn, quiet
+        return games
+
+    def pieces(self, game: Record) -> dict[int, Piece]:
+        turn, own, kings = int(game["turn"]), int(game["own"]), int(game["kings"])
+        occupied = own | int(game["enemy"]) | self.captured(game)
+        ascending = reversed(self._bits) if turn else self._bits
+        return {
+            square: _PIECES[turn if own & bit else 1 - turn][kings & bit != 0]
+            for square, bit in enumerate(ascending, start=1)
+            if occupied & bit
+        }
+
+    def ray(self, action: int, color: int) -> tuple[int, list[int], int]:
+        """An action's first square, those that lie ahead of it, and its reach."""
+        kind, index = divmod(action, self.variant.squares)
+        (row, column), (down, right) = self.variant.row_and_column(index + 1), _DIRECTIONS[kind % 4]
+        steps = range(self.variant.size)
+        line = (self.variant.square_at(row + far * down, column + far * right) for far in steps)
+        start, *ahead = (self.variant.in_frame(square, color) for square in line if square)
+        return start, ahead, kind // 4 + 1
+
+    def _option(
+        self, path: Sequence[int], captures: Sequence[int], word: int, color: int
+    ) -> Option:
+        """From squares in `color`'s frame."""
+        actions = tuple(_action(self.variant, *hop, bool(captures)) for hop in pairwise(path))
+        move = self._move(path, captures, color)
+        option = Option(bytes(move.path).decode(), move, actions, word, move.path)
+        if len(actions) == 1:
+            self.single_hops[color][move.path] = option
+        return option
+
+    def _move(self, path: Sequence[int], captures: Sequence[int], color: int) -> Move:
+        in_frame = partial(self.variant.in_frame, color=color)
+        return self.variant.move(tuple(map(in_frame, path)), tuple(map(in_frame, captures)))
+
+
+class _AmericanPacking(Packing):
+    """A smaller board is the middle of the 8x8 one."""
+
+    def __init__(self, variant: Variant) -> None:
+        margin = (AMERICAN.size - variant.size) // 2
+        places = map(variant.row_and_column, range(1, variant.squares + 1))
+        squares = (AMERICAN.square_at(row + margin, column + margin) for row, column in places)
+        super().__init__(variant, [1 << square - 1 for square in squares if square])
+        self._known: tuple[dict[int, Option], ...] = {}, {}  # far quicker than `lru_cache`
+        self._moves_of = Shortcut(boards.moves_of)
+
+    def rule_set(self, rules: Rules) -> RuleSet:
+        kind = AmericanRules if self.variant is AMERICAN else SmallRules
+        return kind(*_counts(rules))
+
+    def options(self, games: Records, turn: int, rules: RuleSet) -> list[Option]:
+        words = np.empty(_ROOM, _INT64)
+        count = self._moves_of.call(games, words, rules)
+        listed, known = words[:count].tolist(), self._known[turn]
+        try:
+            return [known[word] for word in listed]
+        except KeyError:
+            return [self.option(word, turn) for word in listed]
+
+    def option(self, word: int, color: int) -> Option:
+        known = self._known[color]
+        if len(known) >= _CACHED_MOVES:
+            known.clear()
+        return known.get(word) or known.setdefault(word, self._unpack(color, word))
+
+    def last_move(self, games: Records, mover: int) -> Move | None:
+        word = games["move"].item()
+        return self.option(word, mover).move if word else None
+
+    def effect(self, word: int) -> int:
+        return word & american_moves.EFFECT
+
+    def count_leaves(self, position: Position, depth: int, merge: bool, rules: RuleSet) -> int:
+        return boards.count_leaves(position, depth, self.effect(-1) if merge else 0, rules)
+
+    def _unpack(self, color: int, word: int) -> Option:
+        taken = american_moves.captured_by(word)
+        piece, path, captures = american_moves.origin_of(word), [], []
+        for hop in range(max(1, taken.bit_count())):
+            path.append(self._squares[piece])
+            action = AMERICAN.squares * american_moves.direction_of(word, hop)
+            _, piece, captured = map(int, hop_squares(taken, action + piece.bit_length() - 1))
+            captures += [self._squares[captured]] if captured else []
+        return self._option([*path, self._squares[piece]], captures, word, color)
+
+
+class _FlyingPacking(Packing):
+    def __init__(self, variant: Variant) -> None:
+        super().__init__(variant, [1 << int(bit) for bit in BITS[variant.size, : variant.squares]])
+        self._unpack = lru_cache(_CACHED_MOVES)(self._unpack_path)
+        self._write_paths = Shortcut(flying_game.write_paths)
+
+    def rule_set(self, rules: Rules) -> RuleSet:
+        variant = self.variant
+        crowning_row = sum(self._bits[square - 1] for square in variant.crowning_row(Color.BLACK))
+        board = variant.size, sum(self._bits), crowning_row
+        captures = int(variant.most_captures), int(variant.crowns_in_passing)
+        return FlyingRules._make((*_counts(rules), *board, *captures, *variant.endings))
+
+    def options(self, games: Records, turn: int, rules: RuleSet) -> list[Option]:
+        room, count, width = 0, 32, 1 + 2 * MAX_HOPS
+        while count > room:
+            room = count
+            rows, words = np.zeros((room, width), np.uint8), np.empty(room, np.int64)
+            count = self._write_paths.call(games, rows, words, rules)
+        paths = rows[:count, :].view(f"S{width}")[:, 0].tolist()  # without the closing zeros
+        return [self._unpack(*each, turn) for each in zip(paths, words.tolist(), strict=False)]
+
+    def last_move(self, games: Records, mover: int) -> Move | None:
+        path = games["path"].astype("<i8").tobytes().rstrip(b"\0")
+        taken = self.squares_of(games["captured"].item(), Color.BLACK)
+        passed = (square for hop in pairwise(path) for square in self._between(*hop))
+        return self._move(path, [s for s in passed if s in taken], mover) if path else None
+
+    def effect(self, word: int) -> int:
+        return word
+
+    def count_leaves(self, position: Position, depth: int, merge: bool, rules: RuleSet) -> int:
+        if merge:  # the rulebook's lists are merged already
+            return boards.count_leaves(position, depth, 0, rules)
+        return flying_moves.count_leaves(position, depth, rules)
+
+    def captured(self, game: Record) -> int:
+        return int(game["captured"]) if game["jumper"] else 0
+
+    def _unpack_path(self, squares: bytes, word: int, color: int) -> Option:
+        return self._option(squares[::2], squares[1::2].rstrip(b"\0"), word, color)
+
+    def _between(self, start: int, end: int) -> list[int]:
+        action = _action(self.variant, start, end, capture=False)
+        _, ahead, reach = self.ray(action, Color.BLACK)
+        return ahead[: reach - 1]
+
+
+@cache
+def packing_of(variant: Variant) -> Packing:
+    return _FlyingPacking(variant) if variant.flying else _AmericanPacking(variant)
+
+
+def pack_rules(rules: Rules, variant: Variant = AMERICAN) -> RuleSet:
+    return packing_of(variant).rule_set(rules)
+
+
+def unpack_move(word: int, color: int) -> Move:
+    """A move of American checkers that is packed in `color`'s frame."""
+    packing = packing_of(AMERICAN)
+    assert isinstance(packing, _AmericanPacking)
+    return packing.option(int(word), color).move
+
+
+def _counts(rules: Rules) -> tuple[int, int, int]:
+    return int(rules.forced_capture), int(rules.repetitions or 0), int(rules.quiet_plies or 0)
+
+
+@cache
+def _action(variant: Variant, start: int, end: int, capture: bool) -> int:
+    """The hop between two squares of the mover's frame."""
+    (row, column), (to_row, to_column) = map(variant.row_and_column, (start, end))
+    direction = 2 * (to_row < row) + (to_column > column)
+    reach = abs(to_row - row) - capture
+    return variant.squares * (4 * (reach - 1) + direction) + start - 1

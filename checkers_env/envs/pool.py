@@ -1,0 +1,108 @@
+"""The arrays that a batch of boards reports into."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate, chain, repeat
+from sys import getrefcount
+from typing import Any
+
+import numpy as np
+
+from checkers_env.core.episodes import FACTS, Outputs
+from checkers_env.encoding.layout import ALIGNED_ROWS, Layout, aligned_bytes
+
+Flags = Any  # for the mask and each fact, `[N]`: which boards have a value
+Form = tuple[tuple[int, ...], np.dtype[Any]]  # an array's shape and type
+_FLAGS = 1 + len(FACTS)
+_view: Any = np.ndarray.view
+_KINDS = tuple(map(np.dtype, [np.float64, np.bool_, np.bool_] + [np.int64] * len(FACTS)))
+_MASK, _FLAG = np.dtype(np.int8), np.dtype(np.bool_)
+_FEWEST_STEPS, _MOST_STEPS = 16, 256
+_MOST_ROWS = 2048  # in a block, all of which stays in memory while any part is kept
+
+
+def pool_for(layout: Layout, count: int) -> "_SmallPool | _LargePool":
+    """Its `take()` hands out fresh arrays for `count` boards."""
+    return (_SmallPool if count < ALIGNED_ROWS else _LargePool)(layout, count)
+
+
+class _SmallPool:
+    """Making the arrays one by one would take longer than a small batch's rules. So all but the
+    observations are cut from blocks that last many steps, and no part is handed out twice."""
+
+    def __init__(self, layout: Layout, count: int) -> None:
+        self._rows, self._actions = (min(_MOST_STEPS, _MOST_ROWS // count), count), layout.actions
+        self._new_obs = partial(np.empty, (count, *layout.shape), layout.dtype)
+        self._left: Iterator[tuple[Any, Any, Flags]] = iter(())
+
+    def take(self) -> tuple[Outputs, Flags]:
+        mask, verdicts, flags = next(self._left, None) or self._refill()
+        return (self._new_obs(), mask, verdicts), flags
+
+    def _refill(self) -> tuple[Any, Any, Flags]:
+        rows = self._rows
+        masks = np.empty((*rows, self._actions), _MASK)
+        verdicts = zip(*(np.empty(rows, kind) for kind in _KINDS), strict=True)
+        flags = zip(*np.ones((_FLAGS, *rows), _FLAG), strict=True)
+        self._left = zip(masks, verdicts, flags, strict=True)
+        return next(self._left)
+
+
+class _LargePool:
+    """Arrays share a block only with those that a caller is likely to keep as long."""
+
+    def __init__(self, layout: Layout, count: int) -> None:
+        obs, mask = ((count, *layout.shape), layout.dtype), ((count, layout.actions), _MASK)
+        verdicts: list[Form] = [((count,), kind) for kind in _KINDS]
+        groups = [obs], [mask], verdicts[:3], [*verdicts[3:], ((_FLAGS, count), _FLAG)]
+        self._recyclers = [_Recycler(*group) for group in groups]
+
+    def take(self) -> tuple[Outputs, Flags]:
+        (obs,), (mask,), results, (*facts, flags) = map(_Recycler.take, self._recyclers)
+        flags.fill(True)
+        return (obs, mask, (*results, *facts)), flags
+
+
+def single_views(layout: Layout) -> Iterator[tuple[Any, Any]]:
+    """Fresh observations and masks for one board, without end. They too are cut from blocks."""
+
+    def rows(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[Any]:
+        return chain.from_iterable(map(np.empty, repeat((_FEWEST_STEPS, *shape)), repeat(dtype)))
+
+    masks = rows((layout.actions,), _MASK)
+    return zip(rows(layout.shape, layout.dtype), masks, strict=False)
+
+
+class _Recycler:
+    """Makes arrays in one block of memory: one of the last two, if nobody can see that any more.
+
+    The system would take large arrays back, and clear the new ones page by page, which takes longer
+    than the step.
+    """
+
+    def __init__(self, *forms: Form) -> None:
+        self._forms, self._blocks = forms, list[_Block]()
+
+    def take(self) -> Iterator[Any]:
+        """Views, so that a caller who reshapes or locks one does not change the next."""
+        for block in self._blocks:
+            if getrefcount(block.base) == block.idle_references:
+                break
+        else:
+            block = _Block(self._forms)
+            block.idle_references = getrefcount(block.base)
+            self._blocks = [*self._blocks[-1:], block]
+        return map(_view, block.arrays)
+
+
+class _Block:
+    """Every view of the arrays refers to `base`, so its count of references tells of any in use."""
+
+    idle_references: int
+
+    def __init__(self, forms: tuple[Form, ...]) -> None:
+        sizes = [math.prod(shape) * kind.itemsize for shape, kind in forms]
+        memory = aligned_bytes(sum(sizes))
+        places = zip(forms, accumulate(sizes, initial=0), strict=False)
+        self.base, self.arrays = memory.base, [np.ndarray(*form, memory, at) for form, at in places]
