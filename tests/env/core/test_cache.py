@@ -117,7 +117,8 @@ def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     program = "from checkers_env.core import episodes; "
-        "from checkers_env.core.compiler import cache; print(cache.digest(episodes.step_rows))"
+    program += "from checkers_env.core.compiler import cache; "
+    program += "print(cache.digest(episodes.step_rows))"
 
     def key():
         return subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path)
