@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from agents.endgames.numbering import is_possible, number_in_lot, number_of, position_of
 from agents.endgames.solving import DRAWN, Bytes, after, is_quiet, moves_in, value_of
 from checkers_env.lowlevel import (
     MAX_MOVES,
+    Position,
     Records,
     RuleSet,
     Words,
@@ -25,6 +28,18 @@ class Tables(NamedTuple):
 
     plies: Bytes
     stretch: Bytes
+
+
+NO_TABLES = Tables(np.zeros(0, np.uint8), np.zeros(0, np.uint8))
+
+
+@inline
+def result_of(tables: Tables, position: Position, quiet: int, rules: RuleSet) -> tuple[int, int]:
+    """The value for the mover after `quiet` quiet plies, and the plies to the end: 0 in a draw."""
+    number = number_of(position)
+    plies = int(tables.plies[number])
+    value = value_by_rules(tables, number, 0, quiet, rules)
+    return value, plies if value else 0
 
 
 @inline

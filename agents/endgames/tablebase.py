@@ -55,6 +55,7 @@ class Tablebase:
         self.pieces = whole_number("pieces", pieces, 2, MAX_PIECES)
         self.path = storage.cache_path(self.pieces, cache)
         self.tables = lookup.Tables(*storage.open_tables(self.path, self.pieces, progress))
+        self._longest_stretch = int(self.tables.stretch.view(np.int8).max())  # `DRAWN` reads as -1
 
     def probe(self, board: Board) -> Probe:
         """The value of a position. In mid-jump, that of the best way to finish."""
@@ -86,6 +87,17 @@ class Tablebase:
         if not move:
             require_a_move(board)
         return lowlevel.unpack_move(move, board.turn)
+
+    def fits(self, rules: Rules) -> bool:
+        """Whether capture is compulsory, and the limit on quiet plies spoils no win."""
+        spoiled = rules.quiet_plies and rules.quiet_plies < self._longest_stretch
+        return bool(rules.forced_capture and not spoiled)
+
+    def games(self, numbers: lowlevel.Words) -> lowlevel.Records:
+        """The positions with these numbers as judged `GAME` records, with Black to move."""
+        games = np.zeros(len(numbers), lowlevel.GAME)
+        lookup.write_positions(np.ascontiguousarray(numbers), games)
+        return games
 
     def __repr__(self) -> str:
         return f"Tablebase(pieces={self.pieces})"
