@@ -15,7 +15,7 @@ from checkers_env.core.rules.game import NOBODY, Records, RuleSet, Words, winner
 from checkers_env.encoding.packing import Option, packing_of
 from checkers_env.errors import AmbiguousMoveError, FenError, IllegalMoveError, InvalidMoveError
 from checkers_env.support.checks import action_number, brief, one_of, whole_number
-from checkers_env.terms import Color, Move, Outcome, Piece, Rules, Termination
+from checkers_env.terms import Color, Move, Outcome, Piece, Rules, RulesLike, Termination
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
 MAX_PERFT_DEPTH = 20
@@ -39,7 +39,7 @@ class Board:
 
     Args:
         fen: The position, such as `"B:W14,23:B1,9"`. The default is the start of a game.
-        rules: The capture and draw rules. The default is the variant's official ones.
+        rules: The capture and draw rules. One that is not given is the variant's own.
         variant: `"american"`, `"american-6x6"`, `"russian"`, `"brazilian"` or `"international"`.
 
     A method that raises leaves the board as it was.
@@ -51,7 +51,7 @@ class Board:
         self,
         fen: str | None = None,
         *,
-        rules: Rules | None = None,
+        rules: RulesLike = None,
         variant: Variant | str = "american",
     ) -> None:
         self._set_up(variant_of(variant), rules)
@@ -62,10 +62,9 @@ class Board:
             unknown = np.zeros(quiet * self._packing.key_words, np.int64)
             self._node = self._judged(self._packing.games_at(turn, pieces, quiet), unknown)
 
-    def _set_up(self, variant: Variant, rules: Rules | None) -> None:
-        if not isinstance(rules, Rules | None):
-            raise ValueError(f"rules must be a checkers_env.Rules, not {brief(rules)}")
-        self._packing, self._rules = packing_of(variant), rules or variant.rules
+    def _set_up(self, variant: Variant, rules: RulesLike) -> None:
+        self._packing = packing_of(variant)
+        self._rules = variant.rules_from(rules)
         self._rule_set = self._packing.rule_set(self._rules)
         self._options: list[Option] | None = None
 

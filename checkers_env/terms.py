@@ -1,8 +1,9 @@
 """The game's vocabulary, as small immutable values."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from checkers_env.support.checks import one_of, whole_number
 
@@ -64,11 +65,21 @@ class Move:
         return ("x" if self.captures else "-").join(map(str, self.path))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rules:
-    """The rules that differ between official and casual play. The defaults are official.
+class _NotGiven(int):
+    """A default that reads as American, and that `Variant.rules_from` replaces with its own.
 
-    They are so for American checkers: another variant's are its `Variant.rules`.
+    The value carries the mark, so that `dataclasses.replace`, `asdict` and pickling keep it.
+    """
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Rules:
+    """The rules that differ between official and casual play.
+
+    A rule that is not given is the official one of the variant that is played. Until then it reads
+    as American, and compares so.
 
     Attributes:
         forced_capture: A player who can capture must. Under either setting a started sequence of
@@ -81,7 +92,7 @@ class Rules:
 
     forced_capture: bool = True
     repetitions: int | None = 3
-    quiet_plies: int | None = 80
+    quiet_plies: int | None = _NotGiven(80)  # the variants agree on the others
 
     def __post_init__(self) -> None:
         one_of("forced_capture", self.forced_capture, (True, False))
@@ -89,3 +100,15 @@ class Rules:
             whole_number("repetitions", self.repetitions, 2, MAX_RULE_COUNT)
         if self.quiet_plies is not None:
             whole_number("quiet_plies", self.quiet_plies, 1, MAX_RULE_COUNT)
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={value!r}" for name, value in given_rules(vars(self)).items())
+        return f"Rules({listed})"
+
+
+RulesLike = Rules | Mapping[str, Any] | None  # a mapping is what JSON holds
+
+
+def given_rules(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the settings of a `Rules` that hold in any variant."""
+    return {name: value for name, value in settings.items() if type(value) is not _NotGiven}

@@ -1,11 +1,21 @@
 """The games of draughts that can be played, each with its sizes and geometry."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from checkers_env.support.checks import one_of
-from checkers_env.terms import Color, Move, Outcome, Piece, Rules, Termination
+from checkers_env.support.checks import brief, one_of
+from checkers_env.terms import (
+    Color,
+    Move,
+    Outcome,
+    Piece,
+    Rules,
+    RulesLike,
+    Termination,
+    given_rules,
+)
 
 __all__ = ["VARIANTS", "Variant", "variant_of"]
 
@@ -116,6 +126,23 @@ class Variant:
         winners = self.first, self.first.other, None
         return {each: self.outcome(each, Termination.NO_MOVES).result() for each in winners}
 
+    def rules_from(self, rules: RulesLike) -> Rules:
+        """The rules to play by: those in a `Rules` or a dict, and for the rest this game's own."""
+        if rules is None or rules is self.rules:
+            return self.rules
+        if not isinstance(rules, Rules | Mapping):
+            raise ValueError(
+                f"rules must be a checkers_env.Rules, a dict of its fields or None, "
+                f"not {brief(rules)}"
+            )
+        official = vars(self.rules)
+        given = given_rules(vars(rules) if isinstance(rules, Rules) else rules)
+        if isinstance(rules, Rules) and len(given) == len(official):
+            return rules
+        for name in given:
+            one_of("a key of rules", name, official)
+        return replace(self.rules, **given)
+
     def square_name(self, square: int) -> str:
         row, column = self.row_and_column(square)
         return f"{'abcdefgh'[column]}{self.size - row}" if self.letters else str(square)
@@ -161,8 +188,10 @@ class Variant:
         return f"<Variant {self.name}>"
 
 
-AMERICAN = Variant("american", size=8, men=12, first=Color.BLACK, rules=Rules(), game_type=21)
-AMERICAN_6X6 = Variant("american-6x6", size=6, men=6, first=Color.BLACK, rules=Rules())
+AMERICAN = Variant(
+    "american", size=8, men=12, first=Color.BLACK, rules=Rules(quiet_plies=80), game_type=21
+)
+AMERICAN_6X6 = replace(AMERICAN, name="american-6x6", size=6, men=6, game_type=None)
 RUSSIAN = Variant(
     "russian",
     size=8,

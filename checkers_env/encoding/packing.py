@@ -244,7 +244,7 @@ def packing_of(variant: Variant) -> Packing:
 
 
 def pack_rules(rules: Rules, variant: Variant = AMERICAN) -> RuleSet:
-    return packing_of(variant).rule_set(rules)
+    return packing_of(variant).rule_set(variant.rules_from(rules))
 
 
 def unpack_move(word: int, color: int) -> Move:

@@ -182,8 +182,8 @@ def read_rules(text: str, variant: Variant) -> Rules:
         for setting in text.lower().split():
             name, value = setting.split("=")
             settings[name] = words[value] if value in words else int(value)
-        return dataclasses.replace(variant.rules, **settings)
-    except (TypeError, ValueError):
+        return variant.rules_from(settings)
+    except ValueError:
         raise ValueError(
             f"bad HouseRules tag {brief(text)}: write it like "
             "'forced_capture=false repetitions=3 quiet_plies=none'"

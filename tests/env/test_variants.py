@@ -1,5 +1,6 @@
 import copy
 import pickle
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -84,3 +85,46 @@ def test_a_policy_of_another_game_is_refused():
     assert str(as_player(policy).choose(Board(variant="russian"))) == "g3-h4"
     with pytest.raises(ValueError, match="plays russian, but this game is brazilian"):
         as_player(policy).choose(Board(variant="brazilian"))
+
+
+@pytest.mark.parametrize("variant", VARIANTS.values(), ids=str)
+def test_a_rule_that_is_not_given_is_the_variants_own(variant):
+    casual = Rules(forced_capture=False)
+    forms = [
+        casual,
+        {"forced_capture": False},
+        asdict(casual),
+        replace(Rules(), forced_capture=False),
+        copy.deepcopy(casual),
+        pickle.loads(pickle.dumps(casual)),
+        eval(repr(casual)),
+    ]
+    for form in forms:
+        assert variant.rules_from(form) == replace(variant.rules, forced_capture=False)
+    for form in None, Rules(), {}:
+        assert variant.rules_from(form) == variant.rules
+
+
+def test_a_rule_that_is_given_holds_in_every_variant():
+    russian = VARIANTS["russian"]
+    assert Rules().quiet_plies == 80
+    assert Rules() == AMERICAN.rules
+    for form in Rules(quiet_plies=80), {"quiet_plies": 80}, AMERICAN.rules_from(Rules()):
+        assert russian.rules_from(form).quiet_plies == 80
+    assert russian.rules_from(Rules(quiet_plies=None)).quiet_plies is None
+    board = Board(variant=russian, rules=Rules(forced_capture=False))
+    assert repr(board.rules) == "Rules(forced_capture=False, repetitions=3, quiet_plies=30)"
+    assert AMERICAN.rules_from(board.rules).quiet_plies == 30
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("casual", "rules must be a checkers_env.Rules, a dict"),
+        ({"quiet": 3}, "a key of rules must be one of 'forced_capture'"),
+        ({"quiet_plies": 0}, "quiet_plies must be a whole number"),
+    ],
+)
+def test_bad_rules_are_refused(rules, message):
+    with pytest.raises(ValueError, match=message):
+        AMERICAN.rules_from(rules)
