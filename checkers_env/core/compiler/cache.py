@@ -1,7 +1,8 @@
 """The disk cache of compiled kernels.
 
 Numba's own watches only a kernel's file, and would keep stale copies of what the kernel calls. Here
-each file is named after a digest of all the code and constants that the kernel reaches.
+each file is named after a digest of all the code and constants that the kernel reaches, and of the
+processor and the compiler. So machines that share a folder never write to each other's files.
 """
 
 import hashlib
@@ -12,10 +13,13 @@ from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite
+import numba
 import numpy as np
 from numba.core import caching, sigutils
 
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+_VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
 
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
@@ -26,7 +30,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         self._options = options
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        self._open(signature)
+        self._open(signature, context.codegen())
         try:
             return super().load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
@@ -35,14 +39,15 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        self._open(signature)
+        self._open(signature, compiled.codegen)
         with suppress(Exception):
             super().save_overload(signature, compiled)
 
-    def _open(self, signature: Any) -> None:
+    def _open(self, signature: Any, codegen: Any) -> None:
         arguments, _ = sigutils.normalize_signature(signature)
         classes = [kind for argument in arguments for kind in _named_tuples(argument)]
-        key = digest([self._py_func, self._options, str(arguments), classes])
+        target = codegen.magic_tuple(), _VERSIONS, numba.config.BOUNDSCHECK
+        key = digest([self._py_func, self._options, str(arguments), classes, target])
         name = f"{self._py_func.__name__}-{key}"
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, key)
 

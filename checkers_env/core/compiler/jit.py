@@ -11,6 +11,7 @@ from numba.core import codegen, compiler
 from numba.core.typing import templates
 
 from checkers_env.core.compiler.cache import KernelCache
+from checkers_env.core.compiler.notice import Notice
 
 if numba.config.DISABLE_JIT:
     raise ImportError(
@@ -134,13 +135,22 @@ class _InlineCompiler(compiler.Compiler):  # type: ignore[misc]
 
 
 class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Announces a long wait. Collecting garbage meanwhile would add a tenth, and find little."""
+
+    _notice = Notice()
+    _busy = False
+
     def compile_extra(self, function: Any) -> Any:
-        """Collecting garbage meanwhile would take a tenth of the time, and find little."""
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        if _KernelCompiler._busy:  # with a kernel that calls this one
             return super().compile_extra(function)
+        collecting = gc.isenabled()
+        try:
+            _KernelCompiler._busy = True
+            gc.disable()
+            with self._notice.while_compiling():
+                return super().compile_extra(function)
         finally:
+            _KernelCompiler._busy = False
             if collecting:
                 gc.enable()
 

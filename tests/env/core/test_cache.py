@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import checkers_env
+from checkers_env.core.compiler import jit, notice
 
 SOURCES = {
     "top.py": """
@@ -102,6 +104,54 @@ def test_an_empty_or_cut_file_is_compiled_afresh_and_mended(run, tmp_path, suffi
     assert run() == (ANSWER, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("numba.core.codegen.JITCPUCodegen._get_host_cpu_name", lambda _: "another"),
+        ("checkers_env.core.compiler.cache._VERSIONS", ("other", "versions")),
+    ],
+)
+def test_another_machine_shares_no_file(run, tmp_path, monkeypatch, name, value):
+    """With one index between them, interleaved writes would hand each the other's code."""
+
+    def files():
+        return {file: file.read_bytes() for file in tmp_path.rglob("*.nb[ic]")}
+
+    run()
+    ours = files()
+    monkeypatch.setattr(name, value)
+    assert run() == (ANSWER, False)
+    assert ours.items() < files().items()
+    assert len(files()) == 2 * len(ours)
+
+
+def test_compiling_is_announced_once_and_loading_is_not(run, monkeypatch, caplog):
+    monkeypatch.setattr(notice, "PATIENCE", 0.001)
+    for expected in ([notice.MESSAGE], []):
+        monkeypatch.setattr(jit._KernelCompiler, "_notice", notice.Notice())
+        caplog.clear()
+        run()
+        assert caplog.messages == expected
+
+
+def test_short_compilations_add_up_until_a_pause(monkeypatch, caplog):
+    now, delays = [0.0], []
+
+    def timer(delay, say):
+        delays.append(delay)
+        return Mock(start=say if delay <= 1 else Mock())
+
+    monkeypatch.setattr(notice, "time", Mock(monotonic=lambda: now[0]))
+    monkeypatch.setattr(notice, "threading", Mock(Timer=timer))
+    waits = notice.Notice()
+    for pause in (0, 0, 0, notice.PAUSE + 1, 0):
+        now[0] += pause
+        with waits.while_compiling():
+            now[0] += 1
+    assert delays == [2, 1, 0, 2, 1]
+    assert caplog.messages == [notice.MESSAGE] * 2
+
+
 def test_a_full_disk_only_costs_the_cache(run, monkeypatch):
     def refuse(*_):
         raise OSError(28, "No space left on device")
@@ -116,14 +166,15 @@ def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code
         tmp_path / "checkers_env",
         ignore=shutil.ignore_patterns("__pycache__"),
     )
-    program = "from checkers_env.core import episodes; "
-    program += "from checkers_env.core.compiler import cache; "
-    program += "print(cache.digest(episodes.step_rows))"
+    program = (
+        "from checkers_env.core import episodes; from checkers_env.core.compiler import cache; "
+        "print(cache.digest(episodes.step_rows))"
+    )
 
     def key():
         return subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path)
 
-    before, lanes = key(), package / "core" / "lanes.py"
+    before, lanes = key(), package / "core" / "compiler" / "lanes.py"
     assert key() == before
     lanes.write_text(lanes.read_text().replace("builder.not_(", "builder.neg("))
     assert key() != before

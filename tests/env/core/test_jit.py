@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import checkers_env
+from checkers_env.core.compiler.notice import MESSAGE
 
 pytestmark = pytest.mark.slow
 
@@ -55,7 +56,8 @@ def run(package, code, **variables):
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, done.stderr) == (0, "")  # Numba must not warn either
+    assert done.returncode == 0, done.stderr
+    assert set(done.stderr.splitlines()) <= {MESSAGE}  # Numba must not warn
     return json.loads(done.stdout)
 
 
@@ -74,7 +76,7 @@ def test_switching_numba_off_is_refused_by_name():
 
 def test_an_edit_of_an_inlined_function_renews_the_cache(package):
     assert run(package, PERFT) == [3, False, True]
-    rules = package / "core" / "american" / "rules.py"
+    rules = package / "core" / "rules" / "american" / "hops.py"
     rules.write_text(rules.read_text().replace("target & far_row", "0"))  # nobody is crowned
     assert run(package, PERFT) == [0, False, True]
 
