@@ -22,8 +22,11 @@ needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PAT
 
 
 @contextmanager
-def new_page(allowed, *, width, height):
-    """A page that may ask only for addresses that start with `allowed`. Any other is a failure."""
+def new_page(allowed, *, width, height, **options):
+    """A page that may ask only for addresses that start with `allowed`. Any other is a failure.
+
+    `options` are Playwright's, such as `has_touch` and `color_scheme`.
+    """
     strays = []
 
     def block(route):
@@ -32,9 +35,26 @@ def new_page(allowed, *, width, height):
 
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page = browser.new_page(viewport={"width": width, "height": height})
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         expect.set_options(timeout=30_000)
         page.route(lambda url: not url.startswith(allowed), block)
         yield page
         browser.close()
     assert not strays
+
+
+def square(within, number):
+    return within.locator(f'[data-square="{number}"]')
+
+
+def centre(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drag(page, start, end):
+    """With the mouse, from one element to another."""
+    page.mouse.move(*centre(start))
+    page.mouse.down()
+    page.mouse.move(*centre(end), steps=4)
+    page.mouse.up()

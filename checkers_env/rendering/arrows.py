@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from checkers_env.rendering.diagram import Position, require_position
+from checkers_env.rendering.diagram import Drawable, require_drawable
 from checkers_env.support.checks import brief, one_of, real_number, whole_number
 from checkers_env.terms import Move
 from checkers_env.variants import VARIANTS
@@ -47,19 +47,19 @@ class Arrow:
 Arrows = Iterable[Arrow | Move | tuple[int, ...]]
 
 
-def mask_arrows(board: Position) -> list[Arrow]:
+def mask_arrows(board: Drawable) -> list[Arrow]:
     """An arrow for each legal action, labelled with its number."""
-    require_position(board)
+    require_drawable(board)
     legal = np.flatnonzero(board.action_mask()).tolist()
     return [Arrow(board.hop(action), weight=0.6, label=str(action)) for action in legal]
 
 
-def policy_arrows(board: Position, probabilities: ArrayLike) -> list[Arrow]:
+def policy_arrows(board: Drawable, probabilities: ArrayLike) -> list[Arrow]:
     """An arrow for each legal action, likeliest first, as heavy as its probability.
 
     Those under 1% are left out, and those under 5% have no label.
     """
-    require_position(board)
+    require_drawable(board)
     mask, shares = board.action_mask(), np.asarray(probabilities, float).squeeze()
     if shares.shape != mask.shape or not np.all((shares >= 0) & (shares < 1.001)):
         raise ValueError(
@@ -74,7 +74,7 @@ def policy_arrows(board: Position, probabilities: ArrayLike) -> list[Arrow]:
     return arrows
 
 
-def as_arrows(arrows: Arrows, board: Position) -> list[Arrow]:
+def as_arrows(arrows: Arrows, board: Drawable) -> list[Arrow]:
     if not isinstance(arrows, Iterable):
         raise ValueError(f"arrows must be a list of Arrows, Moves or paths, not {brief(arrows)}")
     made = [

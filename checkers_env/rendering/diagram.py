@@ -14,7 +14,7 @@ from checkers_env.variants import Variant
 Mark = Literal["moved", "jumping"] | None
 
 
-class Position(Protocol):
+class Drawable(Protocol):
     """The part of a `Board` that pictures use. `Board` draws itself, so it cannot be imported."""
 
     @property
@@ -45,12 +45,12 @@ class Position(Protocol):
     def copy(self) -> Self: ...
 
 
-def require_position(board: object) -> None:
+def require_drawable(board: object) -> None:
     if not hasattr(type(board), "last_move"):
         raise ValueError(f"only a Board can be drawn, not {brief(board)}")
 
 
-def contents(board: Position) -> Iterator[tuple[int, Piece | None, Mark, bool]]:
+def contents(board: Drawable) -> Iterator[tuple[int, Piece | None, Mark, bool]]:
     """Each square with its piece, its mark, and whether the last move took a piece there."""
     pieces, move, jumping = board.pieces, board.last_move, board.jumping
     path, taken = (move.path, move.captures) if move else ((), ())
@@ -63,7 +63,7 @@ def letter(piece: Piece) -> str:
     return piece.color.name[0] if piece.king else piece.color.name[0].lower()
 
 
-def status(board: Position) -> str:
+def status(board: Drawable) -> str:
     """Who is to move, or how the game ended."""
     mover, outcome = board.turn.name.title(), board.outcome()
     if outcome is None and board.jumping:
@@ -85,7 +85,7 @@ _UNSAFE = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _NOT_XML = "\ufffe\uffff"
 
 
-def text(board: Position, *, color: bool = False, flipped: bool = False) -> str:
+def text(board: Drawable, *, color: bool = False, flipped: bool = False) -> str:
     """The board as lines of text, with a last line that says who is to move.
 
     Without colour it is ASCII: `b` and `w` are men, `B` and `W` kings, and a key to the square
@@ -98,7 +98,7 @@ def text(board: Position, *, color: bool = False, flipped: bool = False) -> str:
         color: Use ANSI colours, and put each number on its square.
         flipped: Put Black's side at the bottom.
     """
-    require_position(board)
+    require_drawable(board)
     lines = _colored(board, flipped) if color else _ascii(board, flipped)
     move = board.last_move
     return "\n".join([*lines, status(board) + (f" (last move {move})" if move else "")])
@@ -116,7 +116,7 @@ def _cell(variant: Variant, square: int, flipped: bool) -> tuple[int, int]:
     return variant.row_and_column(variant.in_frame(square, flipped))
 
 
-def _ascii(board: Position, flipped: bool) -> list[str]:
+def _ascii(board: Drawable, flipped: bool) -> list[str]:
     size = board.variant.size
     cells, key = ([[blank] * size for _ in range(size)] for blank in ("   ", "  "))
     for square, piece, mark, taken in contents(board):
@@ -129,7 +129,7 @@ def _ascii(board: Position, flipped: bool) -> list[str]:
     return [edge, *(f"|{''.join(a)}|  {' '.join(b)}".rstrip() for a, b in rows), edge]
 
 
-def _colored(board: Position, flipped: bool) -> list[str]:
+def _colored(board: Drawable, flipped: bool) -> list[str]:
     """Each square takes two lines, which makes it about square and lets a king be a stack."""
     size = board.variant.size
     cells = [[_paint("     ", _LIGHT, _LIGHT)] * size for _ in range(2 * size)]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers_env.rendering.arrows import Arrows
-from checkers_env.rendering.diagram import Position, require_position
+from checkers_env.rendering.diagram import Drawable, require_drawable
 from checkers_env.rendering.scene import HEIGHT, WIDTH, Box, Label, Oval, Part, Polygon, describe
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.terms import Move
@@ -25,11 +25,11 @@ _ZOOM = 3  # Pillow does not smooth edges, so parts are drawn large and then red
 _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 MAX_FRAMES = 2000  # Pillow holds them all in memory
 
-B = TypeVar("B", bound=Position)
+B = TypeVar("B", bound=Drawable)
 
 
 def rgb(
-    board: Position, *, arrows: Arrows = (), flipped: bool = False, caption: str | None = None
+    board: Drawable, *, arrows: Arrows = (), flipped: bool = False, caption: str | None = None
 ) -> NDArray[np.uint8]:
     """The board as a fresh array `[544, 512, 3]`. The options are those of `svg`."""
     frame = np.empty((HEIGHT, WIDTH, 3), np.uint8)
@@ -42,7 +42,7 @@ def rgb(
 
 def hops(board: B, moves: Iterable[Move | str] | Move | str) -> list[B]:
     """A copy of `board`, and then the board after each hop of a move or a list of moves."""
-    require_position(board)
+    require_drawable(board)
     boards = [board.copy()]
     for move in [moves] if isinstance(moves, Move | str) else moves:
         for action in boards[-1].actions(move):
@@ -52,7 +52,7 @@ def hops(board: B, moves: Iterable[Move | str] | Move | str) -> list[B]:
 
 
 def save_gif(
-    boards: Iterable[Position],
+    boards: Iterable[Drawable],
     path: str | os.PathLike[str],
     *,
     milliseconds: int = 500,

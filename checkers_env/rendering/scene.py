@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from checkers_env.rendering.arrows import COLORS, Arrow, Arrows, as_arrows
-from checkers_env.rendering.diagram import Mark, Position, contents, plain, require_position, status
+from checkers_env.rendering.diagram import Drawable, Mark, contents, plain, require_drawable, status
 from checkers_env.terms import Color, Piece
 from checkers_env.variants import Variant
 
@@ -98,9 +98,9 @@ _CROWN = ((-8, 5), (-11, -5), (-4.5, -1), (0, -7.5), (4.5, -1), (11, -5), (8, 5)
 _CROSS = ((-2, -8), (2, -8), (2, -2), (8, -2), (8, 2), (2, 2))  # half of an upright one
 
 
-def describe(board: Position, arrows: Arrows, flipped: bool, caption: str | None) -> list[Part]:
+def describe(board: Drawable, arrows: Arrows, flipped: bool, caption: str | None) -> list[Part]:
     """The parts of the picture, from back to front."""
-    require_position(board)
+    require_drawable(board)
     view = View(board.variant, bool(flipped))
     parts = [_background(), *(_square(*each, view) for each in contents(board))]
 
@@ -116,7 +116,7 @@ def describe(board: Position, arrows: Arrows, flipped: bool, caption: str | None
     return parts + [_tag(arrow, view) for arrow in by_weight if arrow.label]
 
 
-def square_box(board: Position, square: int, flipped: bool = False) -> list[float]:
+def square_box(board: Drawable, square: int, flipped: bool = False) -> list[float]:
     """A square's left, top, width and height, as shares of the picture."""
     view = View(board.variant, flipped)
     x, y = view.corner(square)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from checkers_env.rendering import scene
 from checkers_env.rendering.arrows import Arrows
-from checkers_env.rendering.diagram import Position, status
+from checkers_env.rendering.diagram import Drawable, status
 from checkers_env.rendering.scene import HEIGHT, WIDTH, Box, Label, Oval, Part, Polygon, Shape
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import VARIANTS
@@ -42,7 +42,7 @@ class Svg(str):
 
 
 def svg(
-    board: Position,
+    board: Drawable,
     *,
     arrows: Arrows = (),
     flipped: bool = False,
@@ -64,7 +64,7 @@ def svg(
 
 
 def gallery(
-    boards: Iterable[Position],
+    boards: Iterable[Drawable],
     *,
     arrows: Sequence[Arrows] | None = None,
     captions: Sequence[str | None] | None = None,
