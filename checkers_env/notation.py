@@ -11,7 +11,6 @@ from checkers_env.support.checks import brief, whole_number
 from checkers_env.terms import Color, Piece
 from checkers_env.variants import AMERICAN, Variant
 
-STARTING_FEN = "B:W21,22,23,24,25,26,27,28,29,30,31,32:B1,2,3,4,5,6,7,8,9,10,11,12"
 MAX_FEN_LENGTH = 1000
 MAX_MOVE_LENGTH = 200
 MAX_QUIET_PLIES = 9999
@@ -35,7 +34,7 @@ _SWAPPED = (
 )
 
 
-class Position(NamedTuple):
+class Setup(NamedTuple):
     """What a FEN says. `quiet` counts the plies since the last capture or move of a man."""
 
     turn: Color
@@ -45,7 +44,7 @@ class Position(NamedTuple):
 
 def read_position(
     fen: str, variant: Variant = AMERICAN, doubt: Callable[[str], None] | None = None
-) -> Position:
+) -> Setup:
     """Raises `FenError`. What may be misread is a warning, unless `doubt` is there to hear it."""
     if not isinstance(fen, str):
         raise FenError(f"a FEN is text such as 'B:W14,23:B1,9', not {brief(fen)}")
@@ -67,11 +66,6 @@ def read_position(
         else:
             warnings.warn(message, stacklevel=3)
     return position
-
-
-def read_fen(fen: str, variant: Variant = AMERICAN) -> tuple[Color, dict[int, Piece]]:
-    """The side to move and the pieces by square."""
-    return read_position(fen, variant)[:2]
 
 
 def write_fen(turn: Color, pieces: Mapping[int, Piece]) -> str:
@@ -129,7 +123,7 @@ def _face_home(pieces: Mapping[int, Piece], variant: Variant) -> bool:
     return sum(2 * variant.row_and_column(man)[0] + 1 - variant.size for man in men) > 0
 
 
-def _read_fields(fen: str, variant: Variant) -> tuple[Position, bool]:
+def _read_fields(fen: str, variant: Variant) -> tuple[Setup, bool]:
     """The position, and whether letters name any of its squares."""
     if len(fen) > MAX_FEN_LENGTH:
         raise ValueError(f"it is longer than {MAX_FEN_LENGTH:,} characters")
@@ -170,7 +164,7 @@ def _read_fields(fen: str, variant: Variant) -> tuple[Position, bool]:
         raise ValueError(
             f"{missing.title()}'s list is missing; write ':{missing[0]}' for no pieces"
         )
-    return Position(_COLORS[turn], pieces, quiet), lettered
+    return Setup(_COLORS[turn], pieces, quiet), lettered
 
 
 def _read_pieces(entries: str, variant: Variant) -> Iterator[tuple[int, bool]]:

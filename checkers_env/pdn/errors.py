@@ -10,7 +10,22 @@ MAX_HELD_GAMES = 100  # read ahead of one whose variant is in doubt
 MAX_TAG_LENGTH = 10_000  # characters, as written
 
 
-class PdnError(ValueError):
+class _Located(Exception):
+    def __init__(
+        self, cause: str, line: int | None = None, game: int | None = None, file: str = ""
+    ) -> None:
+        super().__init__(cause, line, game, file)
+        self.cause = cause
+        self.line = line
+        self.game = game
+        self.file = file
+
+    def __str__(self) -> str:
+        place = [self.file, self.game and f"game {self.game}", self.line and f"line {self.line}"]
+        return f"{', '.join(part for part in place if part)}: {self.cause}"
+
+
+class PdnError(_Located, ValueError):
     """A game or a file cannot be read.
 
     Attributes:
@@ -20,16 +35,16 @@ class PdnError(ValueError):
         file: The file's name.
     """
 
-    def __init__(
-        self, cause: str, line: int | None = None, game: int | None = None, file: str = ""
-    ) -> None:
-        super().__init__(cause, line, game, file)
-        self.cause, self.line, self.game, self.file = cause, line, game, file
+
+class PdnWarning(_Located, UserWarning):
+    """A game was skipped, or something in the file may have been misread.
+
+    Attributes:
+        cause, line, game, file: As in `PdnError`.
+        skipped: Whether it stands for a `PdnError` that `errors="skip"` let pass.
+    """
+
+    skipped = False
 
     def __str__(self) -> str:
-        place = [self.file, self.game and f"game {self.game}", self.line and f"line {self.line}"]
-        return f"{', '.join(part for part in place if part)}: {self.cause}"
-
-
-class PdnWarning(UserWarning):
-    """A game was skipped, or some text was not read as moves."""
+        return "skipped " * self.skipped + super().__str__()

@@ -107,10 +107,11 @@ def _games(
             if isinstance(found, Game):
                 yield found
                 continue
-            error = PdnError(found.cause, found.line, number, name)
             if isinstance(found, PdnError) and errors == "raise":
-                raise error
-            _warn(f"skipped {error}" if isinstance(found, PdnError) else str(error))
+                raise PdnError(found.cause, found.line, number, name)
+            warning = PdnWarning(found.cause, found.line, number, name)
+            warning.skipped = isinstance(found, PdnError)
+            _warn(warning)
 
 
 def _text_of(file: IO[Any], encoding: str | None) -> Iterator[str]:
@@ -156,7 +157,7 @@ def _as_windows(line: re.Match[str]) -> str:
     return text.replace("\ufffd", " ")  # Latin-1 has control characters there
 
 
-def _warn(message: str) -> None:
+def _warn(warning: PdnWarning) -> None:
     # `warnings.warn` remembers each message: memory would grow with the file, and a second reading
     # would skip games in silence.
     frame = inspect.currentframe()
@@ -164,4 +165,4 @@ def _warn(message: str) -> None:
         frame = frame.f_back
     assert frame
     module = frame.f_globals.get("__name__", "")
-    warnings.warn_explicit(message, PdnWarning, frame.f_code.co_filename, frame.f_lineno, module)
+    warnings.warn_explicit(warning, PdnWarning, frame.f_code.co_filename, frame.f_lineno, module)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checkers_env import Board, Color, FenError, InvalidMoveError, Piece
-from checkers_env.notation import read_fen, read_path, read_position, write_fen
+from checkers_env.notation import read_path, read_position, write_fen
 from checkers_env.variants import VARIANTS
 
 
@@ -43,7 +43,7 @@ def test_other_fens_get_none(fen):
 
 
 def test_one_empty_side_is_fine():
-    assert read_fen("W:WK1-2:B") == (Color.WHITE, dict.fromkeys([1, 2], Piece(Color.WHITE, True)))
+    assert read_position("W:WK1-2:B").pieces == dict.fromkeys([1, 2], Piece(Color.WHITE, True))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_one_empty_side_is_fine():
 )
 def test_bad_fens_name_the_cause(fen, cause):
     with pytest.raises(FenError, match=cause):
-        read_fen(fen)
+        read_position(fen)
 
 
 @given(
@@ -87,7 +87,7 @@ def test_fen_round_trip(turn, drawn):
         square: Piece(color, king or not 5 <= square <= 28)
         for square, (color, king) in drawn.items()
     }
-    assert read_fen(write_fen(turn, pieces)) == (turn, pieces)
+    assert read_position(write_fen(turn, pieces)) == (turn, pieces, 0)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_each_variant_has_its_own_squares():
         with pytest.raises(InvalidMoveError, match="not among the squares"):
             read_path(text, VARIANTS[variant])
     with pytest.raises(FenError, match="crowning row"):
-        read_fen("W:W31:B46", VARIANTS["international"])
+        read_position("W:W31:B46", VARIANTS["international"])
 
 
 def test_algebraic_corners_and_long_paths():
@@ -144,7 +144,7 @@ def test_bad_moves_name_the_cause(text, cause):
 @given(st.text(st.sampled_from("BWK:,-x. 0123459ah") | st.characters(), max_size=20))
 def test_any_text_gives_squares_on_the_board_or_our_own_error(text):
     try:
-        squares = [*read_fen(f"B:B1:W{text}")[1]]
+        squares = [*read_position(f"B:B1:W{text}").pieces]
     except FenError:
         squares = []
     try:

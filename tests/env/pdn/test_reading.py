@@ -368,3 +368,13 @@ def test_open_readings_are_limited(monkeypatch):
     monkeypatch.setattr("checkers_env.pdn.replay.MAX_READINGS", 1)
     with pytest.raises(pdn.PdnError, match="readings open"):
         only(f"{TWO_WAYS}1. 10x26")
+
+
+def test_a_warning_carries_its_facts():
+    with pytest.warns(pdn.PdnWarning) as caught:
+        list(pdn.parse("1. 11-15 *\n\n1. 11-18 *\n\n1. 9-13 Well played *", errors="skip"))
+    skipped, doubt = (pickle.loads(pickle.dumps(each.message)) for each in caught)
+    assert (skipped.skipped, skipped.game, skipped.line, skipped.file) == (True, 2, 3, "<text>")
+    assert skipped.cause.startswith("11-18 is illegal")
+    assert (doubt.skipped, doubt.game, doubt.line) == (False, 3, 5)
+    assert str(doubt) == f"<text>, game 3, line 5: {doubt.cause}"
