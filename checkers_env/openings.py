@@ -7,7 +7,7 @@ import numpy as np
 
 from checkers_env.board import Board
 from checkers_env.support.checks import checked_seed, one_of, whole_number
-from checkers_env.terms import Rules
+from checkers_env.terms import RulesLike
 from checkers_env.variants import Variant
 
 __all__ = ["ballot_boards", "ballots", "random_openings"]
@@ -83,7 +83,7 @@ def ballots(deck: str) -> list[tuple[str, ...]]:
     ]
 
 
-def ballot_boards(deck: str, *, rules: Rules | None = None) -> list[Board]:
+def ballot_boards(deck: str, *, rules: RulesLike = None) -> list[Board]:
     """A fresh board after each of `ballots(deck)`."""
     boards = []
     for moves in ballots(deck):
@@ -99,7 +99,7 @@ def random_openings(
     variant: Variant | str = "american",
     seed: int = 0,
     plies: int | None = None,
-    rules: Rules | None = None,
+    rules: RulesLike = None,
 ) -> list[Board]:
     """Boards in different positions after random moves, for the games that have no ballots.
 

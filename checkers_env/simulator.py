@@ -10,10 +10,10 @@ from checkers_env.board import Board, illegal_action_message
 from checkers_env.core import simulation
 from checkers_env.core.rules.game import Planes, Records, Words
 from checkers_env.core.simulation import MAX_HOPS, Floats, States
-from checkers_env.encoding.layout import Layout, RulesLike
+from checkers_env.encoding.layout import Layout
 from checkers_env.errors import IllegalMoveError
 from checkers_env.support.checks import action_array, as_array, brief, is_ready
-from checkers_env.terms import Rules
+from checkers_env.terms import Rules, RulesLike
 from checkers_env.variants import Variant
 
 __all__ = ["Afterstates", "Simulator"]

@@ -22,3 +22,4 @@ __all__ = [
 
 # The paths by which pickles and EnvSpecs of release 0.1 name the wrappers.
 sys.modules.update({f"{__name__}.{old}": wrappers for old in ("layouts", "masking", "shaping")})
+vars(wrappers)["Layout"] = wrappers.DictFormat

@@ -10,9 +10,11 @@ import torch
 from numpy.typing import DTypeLike, NDArray
 
 from checkers_env.adapters.wrappers import SHAPES
-from checkers_env.encoding.layout import Layout
+from checkers_env.encoding.layout import checked_dtype
 from checkers_env.encoding.planes import as_counts, as_fractions
 from checkers_env.support.checks import checked_seed, real_number
+from checkers_env.terms import RulesLike
+from checkers_env.variants import AMERICAN
 
 Scores = Callable[[Any, torch.Tensor, torch.Tensor], torch.Tensor]
 """`(network, obs[B, planes, n, n], mask[B, actions]) -> logits or action values [B, actions]`"""
@@ -23,10 +25,12 @@ class FrozenPolicy:
 
     Args:
         dtype: The kind of planes that the network knows. It gets those whatever the caller shows.
+        rules: Those that it was trained under, by which the one kind becomes the other.
         leave_out: Objects inside the network that play does not need. The copy has `None` instead.
     """
 
     _dtype: Any = np.float32  # as in pickles of release 0.1
+    _rules: RulesLike = None
 
     def __init__(
         self,
@@ -35,9 +39,12 @@ class FrozenPolicy:
         temperature: float,
         seed: int | None,
         dtype: DTypeLike = np.float32,
+        rules: RulesLike = None,
         leave_out: Iterable[object] = (),
     ) -> None:
-        self._dtype = Layout("american", None, dtype).dtype
+        AMERICAN.rules_from(rules)  # a check: the game is not known before the first call
+        self._rules = rules
+        self._dtype = checked_dtype(dtype)
         self._network = copy.deepcopy(network, dict.fromkeys(map(id, leave_out))).eval()
         self._scores, self._temperature = scores, real_number("temperature", temperature, 0)
         self._rng = np.random.default_rng(None if seed is None else checked_seed(seed))
@@ -51,7 +58,7 @@ class FrozenPolicy:
                 f"not shapes {planes.shape} and {legal.shape}"
             )
         convert = as_counts if self._dtype == np.uint8 else as_fractions
-        planes = np.array(convert(planes, variant.rules), self._dtype, order="C")
+        planes = np.array(convert(planes, variant.rules_from(self._rules)), self._dtype, order="C")
         device = next(self._network.parameters()).device
         with torch.no_grad():
             inputs = (torch.as_tensor(array, device=device) for array in (planes, legal))

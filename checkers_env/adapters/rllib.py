@@ -12,6 +12,7 @@ from checkers_env.adapters.wrappers import LAYOUTS
 from checkers_env.opponents import Policy
 from checkers_env.support.checks import brief
 from checkers_env.support.extras import needs_extra
+from checkers_env.terms import RulesLike
 
 with needs_extra("rllib"):
     import torch
@@ -68,11 +69,12 @@ def as_policy(
     temperature: float = 0.0,
     seed: int | None = None,
     dtype: DTypeLike = np.float32,
+    rules: RulesLike = None,
 ) -> Policy:
     """A snapshot of an action-masking `RLModule` that plays only legal actions.
 
-    At `temperature` 0 it plays its best action; above that it samples, from `seed`. `dtype` is
-    that of the environment that it was trained in.
+    At `temperature` 0 it plays its best action; above that it samples, from `seed`. `dtype` and
+    `rules` are those of the environment that it was trained in.
     """
     single = isinstance(module, RLModule) and not isinstance(module, MultiRLModule)
     if not single or not isinstance(module, torch.nn.Module):
@@ -80,7 +82,7 @@ def as_policy(
             f"as_policy takes one PyTorch RLModule, not {brief(module)}. "
             "From a MultiRLModule, pick one by its id."
         )
-    return FrozenPolicy(module, _scores, temperature, seed, dtype)
+    return FrozenPolicy(module, _scores, temperature, seed, dtype, rules)
 
 
 def _scores(module: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:

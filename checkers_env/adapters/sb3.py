@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -12,13 +13,14 @@ from numpy.typing import NDArray
 from checkers_env.adapters import native
 from checkers_env.adapters.wrappers import SHAPES, AnyVectorEnv, Info
 from checkers_env.core.episodes import FACTS
-from checkers_env.core.rules.game import NOBODY, ONGOING
+from checkers_env.core.rules.game import NOBODY, ONGOING, QUIET
 from checkers_env.envs.options import option, render
 from checkers_env.envs.vector import CheckersVectorEnv
 from checkers_env.opponents import Policy
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.support.extras import needs_extra
-from checkers_env.variants import VARIANTS
+from checkers_env.terms import Rules
+from checkers_env.variants import Variant
 
 with needs_extra("sb3"):
     import torch
@@ -26,7 +28,7 @@ with needs_extra("sb3"):
     from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.policies import BasePolicy
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-    from stable_baselines3.common.vec_env import VecEnv
+    from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
     from torch import nn
 
@@ -220,39 +222,94 @@ class BoardCNN(BaseFeaturesExtractor):
 
 
 def as_policy(
-    model: BaseAlgorithm | BasePolicy, *, temperature: float = 0.0, seed: int | None = None
+    model: BaseAlgorithm | BasePolicy,
+    *,
+    temperature: float = 0.0,
+    seed: int | None = None,
+    env: VecEnv | None = None,
 ) -> Policy:
     """A snapshot of a `MaskablePPO`, `PPO`, `A2C` or `DQN` model that plays only legal actions.
 
-    At `temperature` 0 it plays its best action; above that it samples, from `seed`.
+    At `temperature` 0 it plays its best action; above that it samples, from `seed`. It applies
+    the `VecNormalize` of `env`, as that now stands. `env` is the model's own by default.
     """
     network = model.policy if isinstance(model, BaseAlgorithm) else model
     scored = hasattr(network, "get_distribution") or hasattr(network, "q_net")
     if not isinstance(network, BasePolicy) or not scored or hasattr(network, "lstm_actor"):
         raise ValueError(f"as_policy takes a MaskablePPO, PPO, A2C or DQN, not {brief(model)}")
-    if not any(
-        network.observation_space.shape in (game.observation_shape, (prod(game.observation_shape),))
-        and network.action_space == spaces.Discrete(game.actions)
-        for game in VARIANTS.values()
-    ):
-        raise ValueError(
-            f"the model was not made for checkers: it observes {brief(network.observation_space)} "
-            f"and acts in {brief(network.action_space)}"
-        )
+    variant = _variant_of(network)
+    if env is None and isinstance(model, BaseAlgorithm):
+        env = model.get_env()
+    if env is not None and not isinstance(env, VecEnv):
+        raise ValueError(f"env must be a VecEnv, such as a VecNormalize, not {brief(env)}")
+    normalizer = None if env is None else unwrap_vec_normalize(env)
+    scaling = _Scaling.of(normalizer) if normalizer is not None and normalizer.norm_obs else None
+    # A model keeps its last observations, even in its file.
+    seen = getattr(model, "_last_original_obs" if scaling else "_last_obs", None)
+    if seen is not None:
+        _require_plain_planes(np.reshape(seen, (-1, *variant.observation_shape)))
+    scores = partial(_scores, scaling=scaling)
     # The last batch's distribution is still tied to its gradients, and cannot be copied.
     last_batch = getattr(getattr(network, "action_dist", None), "distribution", None)
     dtype = np.uint8 if network.observation_space.dtype == np.uint8 else np.float32
     leave_out = network.optimizer, last_batch
-    return FrozenPolicy(network, _scores, temperature, seed, dtype, leave_out)
+    return FrozenPolicy(network, scores, temperature, seed, dtype, _rules_of(env), leave_out)
 
 
-def _scores(network: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:
+class _Scaling(NamedTuple):
+    """A `VecNormalize`'s statistics. A copy of the wrapper itself cannot be pickled."""
+
+    mean: NDArray[np.float64]
+    deviation: NDArray[np.float64]
+    limit: float
+
+    @classmethod
+    def of(cls, normalizer: VecNormalize) -> "_Scaling":
+        moments: Any = normalizer.obs_rms
+        deviation = np.sqrt(moments.var + normalizer.epsilon)
+        return cls(moments.mean.copy(), deviation, normalizer.clip_obs)
+
+    def applied_to(self, obs: NDArray[Any]) -> NDArray[np.float32]:
+        scaled: NDArray[Any] = (obs - self.mean) / self.deviation
+        return scaled.clip(-self.limit, self.limit).astype(np.float32)
+
+
+def _variant_of(network: BasePolicy) -> Variant:
+    """A game of the network's sizes."""
+    for shape, variant in SHAPES.items():
+        observes = network.observation_space.shape in (shape, (prod(shape),))
+        if observes and network.action_space == spaces.Discrete(variant.actions):
+            return variant
+    raise ValueError(
+        f"the model was not made for checkers: it observes {brief(network.observation_space)} "
+        f"and acts in {brief(network.action_space)}"
+    )
+
+
+def _require_plain_planes(seen: NDArray[Any]) -> None:
+    if not np.isin(seen[:, :QUIET], (0, 1)).all():
+        raise ValueError(
+            "the model was trained on observations that a wrapper had changed. If that was "
+            "VecNormalize, pass it as env=, for example VecNormalize.load(path, venv). "
+            "as_policy cannot apply any other"
+        )
+
+
+def _rules_of(env: VecEnv | None) -> Rules | None:
+    return env.get_attr("rules", 0)[0] if env is not None and env.has_attr("rules") else None
+
+
+def _scores(
+    network: Any, obs: torch.Tensor, mask: torch.Tensor, scaling: _Scaling | None = None
+) -> Any:
     if mask.shape[1] != network.action_space.n:
         raise ValueError(
             f"the model was made for another variant: it has {network.action_space.n} actions, "
             f"and this game {mask.shape[1]}"
         )
     obs = obs.reshape(len(obs), *network.observation_space.shape)
+    if scaling:
+        obs = torch.as_tensor(scaling.applied_to(obs.cpu().numpy()), device=obs.device)
     if hasattr(network, "q_net"):
         return network.q_net(obs)
     return network.get_distribution(obs).distribution.logits

@@ -13,6 +13,7 @@ from checkers_env.envs.options import row_seeds
 from checkers_env.opponents import Policy
 from checkers_env.support.checks import action_array, brief, one_of
 from checkers_env.support.extras import needs_extra
+from checkers_env.terms import RulesLike
 
 with needs_extra("tianshou"):
     import torch
@@ -104,19 +105,24 @@ class _NativeVectorEnv(native.Adapter, BaseVectorEnv):
 
 
 def as_policy(
-    model: Any, *, temperature: float = 0.0, seed: int | None = None, dtype: DTypeLike = np.float32
+    model: Any,
+    *,
+    temperature: float = 0.0,
+    seed: int | None = None,
+    dtype: DTypeLike = np.float32,
+    rules: RulesLike = None,
 ) -> Policy:
     """A snapshot of an algorithm of the DQN family, or of its policy, that plays legal actions.
 
-    At `temperature` 0 it plays its best action; above that it samples, from `seed`. `dtype` is
-    that of the environment that it was trained in.
+    At `temperature` 0 it plays its best action; above that it samples, from `seed`. `dtype` and
+    `rules` are those of the environment that it was trained in.
     """
     network = model.policy if isinstance(model, Algorithm) else model
     if not isinstance(network, DiscreteQLearningPolicy):
         raise ValueError(
             f"as_policy takes an algorithm or policy of the DQN family, not {brief(model)}"
         )
-    return FrozenPolicy(network, _scores, temperature, seed, dtype)
+    return FrozenPolicy(network, _scores, temperature, seed, dtype, rules)
 
 
 def _scores(network: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:

@@ -1,5 +1,6 @@
 """TorchRL: the native vector environment as a batched `EnvBase`, and actors as policies."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from checkers_env.adapters.wrappers import LAYOUTS, VectorMaskInObservation
 from checkers_env.opponents import Policy
 from checkers_env.support.checks import brief
 from checkers_env.support.extras import needs_extra
+from checkers_env.terms import RulesLike
 
 with needs_extra("torchrl"):
     import torch
     from tensordict import TensorDict
     from tensordict.nn import TensorDictModuleBase
-    from torchrl.envs import ActionMask, GymWrapper, TransformedEnv
+    from torchrl.envs import ActionMask, CatFrames, Compose, GymWrapper, Transform, TransformedEnv
 
     from checkers_env.adapters.frozen import FrozenPolicy
 
@@ -74,11 +76,14 @@ def as_policy(
     temperature: float = 0.0,
     seed: int | None = None,
     dtype: DTypeLike = np.float32,
+    rules: RulesLike = None,
+    env: TransformedEnv | None = None,
 ) -> Policy:
     """A snapshot of a `ProbabilisticActor` or `QValueActor` that plays only legal actions.
 
-    At `temperature` 0 it plays its best action; above that it samples, from `seed`. `dtype` is
-    that of the environment that it was trained in.
+    At `temperature` 0 it plays its best action; above that it samples, from `seed`. `dtype` and
+    `rules` are those of the environment that it was trained in. Pass that as `env` if its
+    transforms change the observations: the policy applies them as they now stand.
     """
     if not isinstance(actor, TensorDictModuleBase) or not (
         "action_value" in actor.out_keys or hasattr(actor, "get_dist")
@@ -86,11 +91,45 @@ def as_policy(
         raise ValueError(
             f"as_policy takes a ProbabilisticActor or a QValueActor, not {brief(actor)}"
         )
-    return FrozenPolicy(actor, _scores, temperature, seed, dtype)
+    if env is None:
+        return FrozenPolicy(actor, _scores, temperature, seed, dtype, rules)
+    if not isinstance(env, TransformedEnv):
+        raise ValueError(f"env must be the actor's TransformedEnv, not {brief(env)}")
+    stages = torch.nn.ModuleList([*_observation_transforms(env), actor])
+    return FrozenPolicy(stages, _scores, temperature, seed, dtype, rules)
 
 
-def _scores(actor: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:
+def _transforms_in(part: Any) -> Iterator[Any]:
+    """Those of an environment or a `Compose`, in the order in which they act."""
+    if isinstance(part, TransformedEnv):
+        yield from _transforms_in(part.base_env)
+        yield from _transforms_in(part.transform)
+    elif isinstance(part, Compose):
+        for each in part:
+            yield from _transforms_in(each)
+    elif isinstance(part, Transform):
+        yield part
+
+
+def _observation_transforms(env: TransformedEnv) -> Iterator[Any]:
+    """Frozen copies of those that read the planes, or anything made from them."""
+    keys = {_LAYOUT.planes_key}
+    for transform in _transforms_in(env):
+        if keys.isdisjoint(transform.in_keys or ()):
+            continue
+        if isinstance(transform, CatFrames):
+            raise ValueError("a policy sees one position at a time, so it cannot apply CatFrames")
+        keys.update(transform.out_keys)
+        frozen = transform.frozen_copy() if hasattr(transform, "frozen_copy") else transform.clone()
+        frozen.set_missing_tolerance(True)  # it may also read rewards
+        yield frozen
+
+
+def _scores(network: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:
     batch = TensorDict({_LAYOUT.planes_key: obs, _LAYOUT.mask_key: mask}, [len(obs)])
+    *transforms, actor = network if isinstance(network, torch.nn.ModuleList) else [network]
+    for transform in transforms:
+        batch = transform._step(batch, batch)  # as an environment does: not all have a `forward`
     if "action_value" in actor.out_keys:
         return actor(batch)["action_value"]
     return actor.get_dist(batch).logits

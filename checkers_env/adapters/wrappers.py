@@ -59,7 +59,7 @@ class _VectorWrapper(VectorWrapper):
         return mode
 
 
-class Layout(NamedTuple):
+class DictFormat(NamedTuple):
     """How a library wants the planes and the mask put together."""
 
     planes_key: str
@@ -91,11 +91,11 @@ class Layout(NamedTuple):
 
 LAYOUTS = {
     # MaskedCategorical takes nothing but booleans.
-    "torchrl": Layout("observation", None, "action_mask", np.bool_),
-    "tianshou": Layout("obs", None, "mask", np.bool_),
+    "torchrl": DictFormat("observation", None, "action_mask", np.bool_),
+    "tianshou": DictFormat("obs", None, "mask", np.bool_),
     # RLlib would read the planes as a picture with channels last. Its MLP casts no bytes, and it
     # takes the logarithm of the mask.
-    "rllib": Layout("observations", (-1,), "action_mask", np.float32),
+    "rllib": DictFormat("observations", (-1,), "action_mask", np.float32),
 }
 
 

@@ -1,10 +1,9 @@
 """A variant under its rules, as the arrays that the simulator and the environments hold."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import addressof, c_char
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,10 @@ from checkers_env.core.rules.rulebook import judge_all, rulebook_of
 from checkers_env.core.simulation import CACHE_LINE, States, observe_rows, step_states, store_rows
 from checkers_env.encoding.packing import pack_rules
 from checkers_env.errors import FenError
-from checkers_env.support.checks import brief, one_of
-from checkers_env.terms import Rules
+from checkers_env.support.checks import brief
+from checkers_env.terms import RulesLike
 from checkers_env.variants import Variant, variant_of
 
-RulesLike = Rules | Mapping[str, Any] | None  # a mapping is what a saved `EnvSpec` holds
 ALIGNED_ROWS = 64  # in a smaller batch, aligning costs more than it saves
 _INT8 = np.dtype(np.int8)
 
@@ -31,8 +29,8 @@ class Layout:
 
     def __init__(self, variant: Variant | str, rules: RulesLike, dtype: DTypeLike) -> None:
         self.variant = variant_of(variant)
-        self.rules = self.variant.rules if rules is None else _checked_rules(rules)
-        self.dtype = _checked_dtype(dtype)
+        self.rules = self.variant.rules_from(rules)
+        self.dtype = checked_dtype(dtype)
         self.shape, self.actions = self.variant.observation_shape, self.variant.actions
         self.rule_set = pack_rules(self.rules, self.variant)
         self.rulebook = rulebook_of(self.rule_set)
@@ -100,16 +98,7 @@ def aligned_bytes(size: int) -> Any:
     return memory[start : start + size]
 
 
-def _checked_rules(rules: object) -> Rules:
-    if isinstance(rules, Mapping):
-        names = [each.name for each in fields(Rules)]
-        return Rules(**{one_of("a key of rules", key, names): rules[key] for key in rules})
-    if not isinstance(rules, Rules):
-        raise ValueError(f"rules must be a checkers_env.Rules, not {brief(rules)}")
-    return rules
-
-
-def _checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+def checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     with suppress(TypeError, ValueError):
         if np.dtype(dtype) in (np.float32, np.uint8):
             return np.dtype(np.dtype(dtype).name)

@@ -11,13 +11,12 @@ from numpy.typing import DTypeLike
 from checkers_env.board import Board
 from checkers_env.core.episodes import FACTS
 from checkers_env.core.rules.game import ENEMY_KINGS, ENEMY_MEN, NOBODY, OWN_KINGS, OWN_MEN, Planes
-from checkers_env.encoding.layout import RulesLike
 from checkers_env.envs import options as shared
 from checkers_env.envs.options import Opening
 from checkers_env.envs.single import CheckersEnv
 from checkers_env.support.checks import one_of
 from checkers_env.support.extras import needs_extra
-from checkers_env.terms import Rules
+from checkers_env.terms import Rules, RulesLike
 from checkers_env.variants import Variant
 
 with needs_extra("pettingzoo"):

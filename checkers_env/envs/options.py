@@ -28,7 +28,7 @@ from checkers_env.opponents import (
 )
 from checkers_env.support.checks import brief, checked_seed, one_of
 from checkers_env.terms import Rules, Termination
-from checkers_env.variants import AMERICAN, Variant
+from checkers_env.variants import AMERICAN, Variant, variant_of
 
 Opening = str | Sequence[str | Board] | None
 Opponents = Opponent | Sequence[Opponent] | None
@@ -64,6 +64,8 @@ def storable(spec: EnvSpec | None) -> EnvSpec | None:
         kwargs["dtype"] = np.dtype(kwargs["dtype"]).name
     if "variant" in kwargs:
         kwargs["variant"] = str(kwargs["variant"])
+    if isinstance(kwargs.get("rules"), Rules):  # JSON would take the American defaults as given
+        kwargs["rules"] = variant_of(kwargs.get("variant", AMERICAN)).rules_from(kwargs["rules"])
     return replace(spec, kwargs=kwargs)
 
 

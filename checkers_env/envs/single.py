@@ -10,12 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 from checkers_env.board import Board
 from checkers_env.core.episodes import LOOK, REFUSED, RESTART
 from checkers_env.core.rules.game import FORFEIT, Planes
-from checkers_env.encoding.layout import Layout, RulesLike
+from checkers_env.encoding.layout import Layout
 from checkers_env.envs import options as shared
 from checkers_env.envs.base import BatchOwner
 from checkers_env.envs.batch import Batch
 from checkers_env.envs.options import Opening, Opponents
 from checkers_env.support.checks import action_number, checked_seed
+from checkers_env.terms import RulesLike
 from checkers_env.variants import Variant
 
 Step = tuple[Planes, float, bool, bool, dict[str, Any]]

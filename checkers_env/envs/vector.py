@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from checkers_env.board import Board
 from checkers_env.core.episodes import FACTS, Outputs
 from checkers_env.core.rules.game import Planes, Words
-from checkers_env.encoding.layout import Layout, RulesLike
+from checkers_env.encoding.layout import Layout
 from checkers_env.envs import options as shared
 from checkers_env.envs.base import BatchOwner
 from checkers_env.envs.batch import Batch
@@ -27,6 +27,7 @@ from checkers_env.support.checks import (
     one_of,
     whole_number,
 )
+from checkers_env.terms import RulesLike
 from checkers_env.variants import Variant
 
 MAX_ENVS = 65_536

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 if TYPE_CHECKING:
-    from checkers_env.encoding.layout import RulesLike
     from checkers_env.envs.aec import CheckersAECEnv
     from checkers_env.envs.options import Opening
+    from checkers_env.terms import RulesLike
     from checkers_env.variants import Variant
 
 AEC_ID = "checkers_env/Checkers-v0"

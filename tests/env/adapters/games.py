@@ -47,7 +47,7 @@ def assert_plays_either_kind(policy, best_actions, options):
     obs, masks = positions(256, 85, **options)
     assert obs[:, 5].any()  # where the kinds differ
     rules, expected = VARIANTS[options["variant"]].rules, best_actions(obs, masks)
-    for shown in as_fractions(obs, rules), as_counts(obs, rules):
+    for shown in as_fractions(obs, rules), as_counts(obs, rules), as_counts(obs, rules) * 1.0:
         np.testing.assert_array_equal(policy(shown, masks), expected)
 
 

@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import gymnasium
@@ -7,13 +8,13 @@ import pytest
 pytest.importorskip("sb3_contrib")
 
 import torch
-from gymnasium.wrappers.vector import RecordEpisodeStatistics
+from gymnasium.wrappers.vector import RecordEpisodeStatistics, TransformObservation
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 from checkers_env.adapters import (
     MaskInObservation,
@@ -216,3 +217,37 @@ def test_misuse_is_named():
         sb3.as_policy(PPO("MlpPolicy", "CartPole-v1"))
     with pytest.raises(ValueError, match=r"\(7, 8, 8\)"):
         sb3.BoardCNN(gymnasium.spaces.Box(0, 1, (448,)))
+
+
+def test_a_policy_normalises_as_its_model_s_environment_does(tmp_path):
+    env, (obs, masks) = VecNormalize(sb3.vector_env(4)), positions(200)
+    model = MaskablePPO("MlpPolicy", env, **BRIEFLY).learn(1)
+    expected, _ = model.predict(env.normalize_obs(obs), action_masks=masks, deterministic=True)
+    assert (expected != sb3.as_policy(model.policy)(obs, masks)).any()
+    policy = sb3.as_policy(model)
+
+    model.save(tmp_path / "model")
+    loaded = MaskablePPO.load(tmp_path / "model")
+    with pytest.raises(ValueError, match="VecNormalize, pass it as env="):
+        sb3.as_policy(loaded)
+    np.testing.assert_array_equal(sb3.as_policy(loaded, env=env)(obs, masks), expected)
+
+    env.obs_rms.mean += 1
+    for each in policy, pickle.loads(pickle.dumps(policy)):
+        np.testing.assert_array_equal(each(obs, masks), expected)
+
+
+def test_a_model_that_saw_other_changed_planes_is_refused():
+    env = sb3.vector_env(4, wrapper=lambda envs: TransformObservation(envs, lambda obs: obs - 0.5))
+    for each in env, VecNormalize(env):
+        with pytest.raises(ValueError, match="a wrapper had changed"):
+            sb3.as_policy(MaskablePPO("MlpPolicy", each, **BRIEFLY).learn(1))
+
+
+def test_a_policy_reads_bytes_by_its_model_s_rules():
+    options = {"rules": {"quiet_plies": 6}, "opening": ["B:WK32,K31:BK1,K2"]}
+    model = MaskablePPO("MlpPolicy", sb3.vector_env(1, **options), seed=0)
+    (floats, masks), (counts, _) = (positions(200, 5, dtype=kind, **options) for kind in "fB")
+    expected, _ = model.predict(floats, action_masks=masks, deterministic=True)
+    np.testing.assert_array_equal(sb3.as_policy(model)(counts, masks), expected)
+    assert (sb3.as_policy(model.policy)(counts, masks) != expected).any()

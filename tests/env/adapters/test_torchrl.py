@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import gymnasium
@@ -11,7 +12,16 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from tensordict import TensorDict
 from tensordict.nn import TensorDictModule
 from torchrl.collectors import Collector
-from torchrl.envs import ActionMask, GymWrapper, PettingZooWrapper, TransformedEnv, check_env_specs
+from torchrl.envs import (
+    ActionMask,
+    GymWrapper,
+    ObservationNorm,
+    PettingZooWrapper,
+    StepCounter,
+    TransformedEnv,
+    VecNormV2,
+    check_env_specs,
+)
 from torchrl.modules import MaskedCategorical, ProbabilisticActor, QValueActor
 
 import checkers_env
@@ -153,3 +163,22 @@ def test_actors_become_policies(kind):
 def test_a_bare_network_is_refused():
     with pytest.raises(ValueError, match="ProbabilisticActor"):
         torchrl.as_policy(network())
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_policy_applies_its_environment_s_transforms_as_they_stood(running):
+    env, layers = torchrl.vector_env(8), network()
+    env.append_transform(StepCounter())
+    if running:
+        env.append_transform(VecNormV2(["observation", "reward"], reduce_batch_dims=True))
+    else:
+        env.append_transform(ObservationNorm(-0.5, 2.0, in_keys=["observation"]))
+    actor = QValueActor(layers, action_space="categorical", action_mask_key="action_mask")
+    env.set_seed(0)
+    last = env.rollout(12, break_when_any_done=False)[:, -1]["next"]
+    obs, info = env.base_env._env.unwrapped.reset(options={"reset_mask": np.zeros(8, bool)})
+    policy, expected = torchrl.as_policy(actor, env=env), actor(last)["action"]
+    assert (torchrl.as_policy(actor)(obs, info["action_mask"]) != expected.numpy()).any()
+    env.rollout(30, break_when_any_done=False)
+    for each in policy, policy, pickle.loads(pickle.dumps(policy)):
+        np.testing.assert_array_equal(each(obs, info["action_mask"]), expected)

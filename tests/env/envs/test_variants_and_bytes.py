@@ -14,7 +14,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 import checkers_env
-from checkers_env import Board, IllegalActionWarning, IllegalMoveError, InvalidMoveError, Rules
+from checkers_env import (
+    Board,
+    IllegalActionWarning,
+    IllegalMoveError,
+    InvalidMoveError,
+    Rules,
+    Simulator,
+)
 from checkers_env.encoding.planes import as_counts, as_fractions
 from checkers_env.opponents import Baseline
 from checkers_env.variants import VARIANTS
@@ -175,6 +182,37 @@ def test_bytes_show_the_same_games_with_plain_counts(variant):
     assert_same(as_counts(theirs, floats.rules), ours)
     if variant != "russian":  # where an ending's count is rounded
         assert_same(as_fractions(ours, floats.rules), theirs)
+
+
+@pytest.mark.parametrize("cast", [np.float32, np.float16, np.float64, np.int64])
+def test_bytes_that_were_cast_are_still_read_as_counts(cast):
+    options = {"opponent": None, "opening": ["B:WK32:BK1"]}
+    both = [make_vec(8, dtype=dtype, **options) for dtype in (np.uint8, np.float32)]
+    for envs in both:
+        envs.reset(seed=0)
+    counts, floats = (np.concatenate([step[0] for step in rollout(envs, 40)]) for envs in both)
+    assert {0, 1, 2} <= set(counts[:, 5, 0, 0]) & set(counts[:, 6, 0, 0])
+    assert_same(as_fractions(counts.astype(cast), Rules()), floats)
+    assert_same(as_counts(counts.astype(cast), Rules()), counts)
+    for count, fraction in zip(counts, floats, strict=True):
+        assert_same(as_fractions(count.astype(cast), Rules()), fraction)
+        assert_same(as_fractions(fraction, Rules()), fraction)
+
+
+def test_a_drawn_game_among_fractions_stays_one():
+    obs = np.zeros((2, 7, 8, 8), np.float32)
+    obs[0, 5], obs[1, 5] = 1, 0.5
+    assert_same(as_fractions(obs, Rules()), obs)
+    assert as_counts(obs, Rules())[:, 5, 0, 0].tolist() == [80, 40]
+
+
+@pytest.mark.parametrize("rules", [Rules(forced_capture=False), {"forced_capture": False}])
+def test_a_rule_that_is_not_given_is_the_variant_s_own(rules):
+    options = {"variant": "russian", "rules": rules}
+    env = make(**options)
+    copy = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+    for each in env.unwrapped, copy.unwrapped, make_vec(2, **options), Simulator(**options):
+        assert (each.rules.forced_capture, each.rules.quiet_plies) == (False, 30)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, "bytes", None, 3])

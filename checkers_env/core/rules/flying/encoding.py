@@ -67,7 +67,7 @@ def write_observation(
         while squares:
             cells[first + CELLS[rules.size, lowest_bit(squares)]] = 1
             squares &= squares - 1
-    if game.quiet | game.ending:
+    if (game.quiet | game.ending) and not jumper:
         nearness, repeats = draw_planes(game.quiet, game.repeats, out, rules)
         limit = ending_of(own, enemy, kings, rules)[0] if game.ending else 0
         if limit:
@@ -167,5 +167,5 @@ def is_sound(game: Record, rules: FlyingRules) -> bool:
         return False
     if not jumper:
         return True
-    landed = count_bits(jumper) == 1 and jumper & own and taken and not game.quiet | game.ending
+    landed = count_bits(jumper) == 1 and jumper & own and taken and not game.quiet
     return bool(landed and any_of(jumps(stage_of(game), rules)))
