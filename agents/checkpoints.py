@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,15 @@ from torch import Tensor, nn
 
 from agents import networks
 from checkers_env.support.checks import brief
-from checkers_env.variants import AMERICAN, Variant, variant_of
+from checkers_env.terms import Rules, RulesLike
+from checkers_env.variants import AMERICAN, VARIANTS, Variant, variant_of
 
 FORMAT_VERSION = 2
-FINAL_NAME, SNAPSHOTS = "agent.safetensors", "snapshots"
-PRETRAINED = {
-    name: Path(__file__).with_name(f"{name}.safetensors") for name in ("pretrained", "pretrained-1")
-}
-_HEADER_KEY, _WEIGHTS = "checkers", "network/"
+FINAL_NAME = "agent.safetensors"
+SNAPSHOTS = "snapshots"
+SHIPPED = Path(__file__).parent  # the folder of the files `pretrained*.safetensors`
+_HEADER_KEY = "checkers"
+_WEIGHTS = "network/"
 
 
 class CheckpointError(ValueError):
@@ -44,6 +45,12 @@ class Checkpoint:
     @property
     def variant(self) -> Variant:
         return variant_of(self.description["variant"])
+
+    @property
+    def rules(self) -> Rules:
+        """Those that the network was trained under. Version 0.1 kept them in a run's settings."""
+        stored = self.description.get("rules") or self.description.get("config", {}).get("rules")
+        return self.variant.rules_from(stored)
 
     def weights(self) -> dict[str, Tensor]:
         names = [name for name in self.tensors if name.startswith(_WEIGHTS)]
@@ -82,7 +89,12 @@ class Checkpoint:
 
 
 def encode(
-    network: nn.Module, variant: Variant = AMERICAN, learners: Sequence[Any] = (), **facts: Any
+    network: nn.Module,
+    variant: Variant = AMERICAN,
+    learners: Sequence[Any] = (),
+    *,
+    rules: RulesLike = None,
+    **facts: Any,
 ) -> bytes:
     """A checkpoint file's content. `facts` go into the header."""
     tensors = {_WEIGHTS + name: weight for name, weight in network.state_dict().items()}
@@ -90,6 +102,7 @@ def encode(
         "format_version": FORMAT_VERSION,
         "network": networks.describe(network),
         "variant": variant.name,
+        "rules": asdict(variant.rules_from(rules)),
         "sizes": {"observation": variant.observation_shape, "actions": variant.actions},
         "learners": [_outline(each, f"learners/{n}", tensors) for n, each in enumerate(learners)],
         **facts,
@@ -158,10 +171,20 @@ def _upgraded(description: dict[str, Any], tensors: dict[str, Tensor]) -> dict[s
     return description
 
 
-def find(source: str | os.PathLike[str]) -> Path:
-    """The file that a user means by a shipped agent's name, a run folder or a file."""
-    if isinstance(source, str) and source in PRETRAINED:
-        return PRETRAINED[source]
+def shipped() -> dict[str, Path]:
+    """The agents that come with the package, by name."""
+    return {path.stem: path for path in sorted(SHIPPED.glob("pretrained*.safetensors"))}
+
+
+def find(source: str | os.PathLike[str], variant: Variant | str | None = None) -> Path:
+    """The file that a user means by a shipped agent's name, a run folder or a file.
+
+    A plain `"pretrained"` means the agent for `variant`, by default American checkers.
+    """
+    if isinstance(source, str) and (
+        found := _shipped_file(source, variant_of(variant or AMERICAN))
+    ):
+        return found
     choices = "give a run folder, a checkpoint file or 'pretrained'"
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"cannot load an agent from {brief(source)}: {choices}")
@@ -174,6 +197,19 @@ def find(source: str | os.PathLike[str]) -> Path:
         if candidate.is_file():
             return candidate
     raise FileNotFoundError(f"the folder {brief(str(source))} holds no checkpoint: {choices}")
+
+
+def _shipped_file(name: str, variant: Variant) -> Path | None:
+    games = {"pretrained": variant.name} | {f"pretrained-{each}": each for each in VARIANTS}
+    if not (game := games.get(name)):
+        return shipped().get(name)
+    found = shipped().get("pretrained" if game == AMERICAN.name else f"pretrained-{game}")
+    if not found and not os.path.exists(name):
+        raise FileNotFoundError(
+            f"no agent is shipped for {game} checkers: train one with "
+            f"`checkers train --variant {game} --out runs/{game}`"
+        )
+    return found
 
 
 def path_in_run(run: Path, steps: int, folder: str = "checkpoints") -> Path:

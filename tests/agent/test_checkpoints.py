@@ -9,7 +9,8 @@ import torch
 import agents
 from agents import checkpoints
 from agents.networks import MLP, ConvNet, ExpertNet
-from checkers_env import Board
+from checkers_env import Board, Rules
+from checkers_env.variants import VARIANTS
 
 STORED = Path(__file__).parent / "stored_runs"
 
@@ -88,6 +89,39 @@ def test_a_wrong_path_names_the_choices(tmp_path):
             agents.load(path)
 
 
+def test_the_rules_are_kept_and_older_files_have_theirs(tmp_path):
+    russian = VARIANTS["russian"]
+    rules = Rules(forced_capture=False, repetitions=None, quiet_plies=20)
+    path = tmp_path / "some.safetensors"
+    path.write_bytes(checkpoints.encode(MLP(width=2, variant=russian), russian, rules=rules))
+    checkpoint = checkpoints.read(path)
+    assert checkpoint.rules == rules
+    stored = checkpoint.description.pop("rules")
+    assert checkpoint.rules == russian.rules
+    checkpoint.description["config"] = {"rules": stored}
+    assert checkpoint.rules == rules
+
+
+def test_shipped_agents_are_found_by_name_and_by_variant(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SHIPPED", tmp_path)
+    for name in ("pretrained", "pretrained-1", "pretrained-russian"):
+        (tmp_path / f"{name}.safetensors").touch()
+    for asked, name in {
+        ("pretrained",): "pretrained",
+        ("pretrained-american",): "pretrained",
+        ("pretrained-1", "russian"): "pretrained-1",
+        ("pretrained", "russian"): "pretrained-russian",
+        ("pretrained-russian",): "pretrained-russian",
+    }.items():
+        assert checkpoints.find(*asked).stem == name
+    for asked in [("pretrained", "brazilian"), ("pretrained-brazilian",)]:
+        with pytest.raises(FileNotFoundError, match="checkers train --variant brazilian"):
+            checkpoints.find(*asked)
+    monkeypatch.chdir(tmp_path)
+    Path("pretrained-brazilian").touch()  # a user's own
+    assert checkpoints.find("pretrained-brazilian") == Path("pretrained-brazilian")
+
+
 def test_every_format_version_has_stored_runs():
     versions = {path.name for path in STORED.iterdir() if path.is_dir()}
     assert versions == {f"version-{n + 1}" for n in range(checkpoints.FORMAT_VERSION)}
@@ -109,6 +143,8 @@ def test_stored_runs_still_load_and_resume(run, tmp_path):
     agents.train(agents.TrainConfig(out=copy, resume=True), on_metrics=rows.append, quiet=True)
     assert rows[0]["iterations"] == 2
     assert rows[-1]["progress"] == 1
+    logged = json.loads((run / "metrics.jsonl").read_text().splitlines()[0])
+    assert ("train_seconds" in rows[-1]) == ("train_seconds" in logged)  # none is made up
 
 
 def test_an_old_run_gets_what_it_implied_and_not_todays_defaults(monkeypatch):
