@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, make_dataclass, replace
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -125,7 +125,7 @@ def _config(options: Any, arguments: Sequence[str]) -> TrainConfig:
     if settings.pop("algo", None) or knobs:
         settings["algo"] = ALGORITHMS[name][0](**knobs)
     if changed := typed(options.rules, "rules."):
-        settings["rules"] = replace(VARIANTS[options.variant].rules, **changed)
+        settings["rules"] = Rules(**changed)
     if len(options.opening) == 1:
         settings["opening"] = options.opening[0]
     return TrainConfig(**settings)

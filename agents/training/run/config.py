@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agents.training.algorithms import (
     ALGORITHMS,
@@ -16,12 +16,16 @@ from agents.training.algorithms import (
     between,
     default_for,
 )
-from checkers_env.support.checks import brief
-from checkers_env.terms import Rules
+from checkers_env.support.checks import brief, whole_number
+from checkers_env.terms import Rules, RulesLike
 from checkers_env.variants import Variant, variant_of
+
+if TYPE_CHECKING:
+    from agents.checkpoints import Checkpoint
 
 OPPONENTS = ("random", "alphabeta:2", "alphabeta:4")
 _OWN = "custom:"  # before the name of an algorithm that only the user's program has
+_CODE = "custom"  # the key of a stored setting that was a function or a class
 _MACHINE = ("device", "threads", "tensorboard")  # all that can change on resuming
 _UNSTORED = ("out", "resume", "auto_resume")
 
@@ -45,7 +49,7 @@ class TrainConfig(Checked):
         resume: Go on with the run in `out`, under the settings that it was started with.
         auto_resume: Go on with the run in `out` if there is one, and otherwise start it.
         variant: The game, such as `"russian"`.
-        rules: The capture and draw rules of self-play and the curve. By default the official ones.
+        rules: The capture and draw rules. What is not given is the variant's own.
         opening: Where self-play starts: a ballot deck, a FEN, or a list of FENs or Boards.
         init: Start from this agent's weights: a run, a checkpoint or `"pretrained"`. Its variant,
             rules, opening and algorithm's settings hold wherever none are given.
@@ -54,7 +58,8 @@ class TrainConfig(Checked):
         opponents: The curve's: names, policies or players, in a list or by their labels in a dict.
         score_every: Steps between the curve's points. By default about a sixteenth of the run.
         score_games: Games against each opponent for one point. By default 200.
-        keep_every: Keep the weights in `snapshots/` after every this many steps.
+        keep_every: Keep the weights in `snapshots/` after every this many steps, or at the steps
+            in a list.
     """
 
     out: str | os.PathLike[str]
@@ -68,7 +73,7 @@ class TrainConfig(Checked):
     resume: bool = False
     auto_resume: bool = False
     variant: str | Variant = field(default="american", metadata={"implied": "american"})
-    rules: Rules | None = field(default=None, metadata={"implied": None})
+    rules: RulesLike = field(default=None, metadata={"implied": None})
     opening: str | Sequence[Any] | None = field(default=None, metadata={"implied": None})
     init: str | os.PathLike[str] | None = field(default=None, metadata={"implied": None})
     init_rate: float = between(0.0, 1000.0, 0.3, implied=0.3)
@@ -78,7 +83,7 @@ class TrainConfig(Checked):
     )
     score_every: int | None = between(1, 10**15, None, implied=None)
     score_games: int | None = between(1, 10_000, None, implied=None)
-    keep_every: int | None = between(1, 10**15, None, implied=None)
+    keep_every: int | Sequence[int] | None = field(default=None, metadata={"implied": None})
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,8 +96,7 @@ class TrainConfig(Checked):
                 "algo must be such as agents.PPO(), or a dataclass of your own with the methods "
                 f"default_network and learner, not {brief(self.algo)}"
             )
-        if not isinstance(self.rules, Rules | None):
-            raise ValueError(f"rules must be a checkers_env.Rules or None, not {brief(self.rules)}")
+        variant_of(self.variant).rules_from(self.rules)  # only a check: `init` may change the game
         if not isinstance(self.init, str | os.PathLike | None):
             raise ValueError(
                 f"init must be the name or path of an agent, not {brief(self.init)}: Agent.save "
@@ -102,9 +106,11 @@ class TrainConfig(Checked):
         plain = {
             "variant": variant,
             "algo": self.algo if "algo" in self.given else ALGORITHMS[default_for(variant)][0](),
+            "rules": Rules(**self.rules) if isinstance(self.rules, Mapping) else self.rules,
             "init": self.init and os.fspath(self.init),
             "opening": _as_fens(self.opening),
             "opponents": _labelled(self.opponents),
+            "keep_every": _as_steps(self.keep_every),
         }
         for name, value in plain.items():
             object.__setattr__(self, name, value)
@@ -120,7 +126,7 @@ class TrainConfig(Checked):
         kind = type(self.algo)
         listed = (name for name, (each, _) in ALGORITHMS.items() if each is kind)
         stored["algo"] = {**asdict(stored["algo"]), "name": next(listed, _OWN + kind.__qualname__)}
-        stored["rules"] = self.rules and asdict(self.rules)
+        stored["rules"] = self._rules_in(self.variant) if self.rules else None
         stored["opponents"] = {
             label: opponent if isinstance(opponent, str) else None
             for label, opponent in stored["opponents"].items()
@@ -129,13 +135,15 @@ class TrainConfig(Checked):
         plain: dict[str, Any] = json.loads(json.dumps(kept, default=_as_json))
         return plain
 
+    def _rules_in(self, variant: Variant | str) -> dict[str, Any]:
+        return asdict(variant_of(variant).rules_from(self.rules))
+
     def with_stored(self, stored: dict[str, Any]) -> "TrainConfig":
         """The run that `to_json` stored. Code is not stored, and comes from this config."""
         values = _values(
             TrainConfig, {**stored, **{name: getattr(self, name) for name in _UNSTORED}}
         )
-        values["rules"] = values["rules"] and Rules(**values["rules"])
-        values["algo"] = _built_in(stored["algo"]) or self.algo
+        values["algo"] = _built_in(stored["algo"], self.algo) or self.algo
         if isinstance(values["opponents"], dict):
             own = dict(_labelled(self.opponents))
             values["opponents"] = {k: v or own.get(k) for k, v in values["opponents"].items()}
@@ -143,22 +151,19 @@ class TrainConfig(Checked):
 
     def resuming(self, run: "TrainConfig", stored: dict[str, Any]) -> "TrainConfig":
         """`run`, on the machine that this config asks for. No other setting can change."""
-        asked, own = self.to_json(), run.to_json()
-        if not _built_in(stored["algo"]) and asked["algo"] != stored["algo"]:
+        asked = self.to_json()
+        asked["rules"] = self._rules_in(run.variant) if self.rules else None
+        own = run.to_json() | {"rules": run._rules_in(run.variant)}
+        if not _has_the_code(self.algo, asked["algo"], stored["algo"]):
             raise ValueError(f"the run has your own algorithm: pass it as algo=, {stored['algo']}")
         if missing := [name for name, each in _labelled(run.opponents).items() if each is None]:
             raise ValueError(f"the run has your own opponents: pass them as opponents=, {missing}")
-        default = TrainConfig(out=self.out).to_json()
-        for name in sorted(self.given & own.keys() - set(_MACHINE)):
-            if name != "algo":
-                _require_same(name, asked[name], own[name], default[name])
-            elif asked[name]["name"] != own[name]["name"]:
-                is_default = asked[name] == default[name]
-                _require_same(name, asked[name]["name"], own[name]["name"], is_default and "expert")
-            elif type(self.algo) is type(_built_in(stored["algo"])):
-                for each in sorted(getattr(self.algo, "given", ())):
-                    values = asked[name][each], own[name][each], getattr(type(self.algo)(), each)
-                    _require_same(each, *values)
+        for name in sorted(self.given & own.keys() - {*_MACHINE, "algo"}):
+            _require_same(name, asked[name], own[name])
+        if "algo" in self.given:
+            _require_same("algo", asked["algo"]["name"], own["algo"]["name"])
+            for name in sorted(getattr(self.algo, "given", ())):
+                _require_same(name, asked["algo"][name], own["algo"][name])
         return replace(
             run,
             device=self.device if "device" in self.given else run.device,
@@ -166,19 +171,22 @@ class TrainConfig(Checked):
             tensorboard=self.tensorboard or run.tensorboard,
         )
 
-    def extending(self, parent: dict[str, Any], has_evaluator: bool) -> "TrainConfig":
-        """This config, with what it leaves open taken from the header of `init`'s checkpoint."""
-        if "variant" in self.given and self.variant != parent["variant"]:
-            raise ValueError(f"init plays {parent['variant']} checkers, and not {self.variant}")
-        stored, algo = parent.get("config", {}), self.algo
-        rules = stored.get("rules") and Rules(**stored["rules"])
-        inherited = {"variant": parent["variant"], "rules": rules, "opening": stored.get("opening")}
+    def extending(self, parent: "Checkpoint") -> "TrainConfig":
+        """This config, with what it leaves open taken from `init`'s checkpoint."""
+        variant = parent.variant
+        if "variant" in self.given and self.variant != variant.name:
+            raise ValueError(f"init plays {variant} checkers, and not {self.variant}")
+        stored = parent.description.get("config", {})
+        rules = None if parent.rules == variant.rules else parent.rules
+        inherited = {"variant": variant.name, "rules": rules, "opening": stored.get("opening")}
         changes = {name: value for name, value in inherited.items() if name not in self.given}
 
-        earlier = _built_in(stored["algo"]) if stored else None
+        algo = self.algo
+        has_evaluator = any(name.startswith("evaluator.") for name in parent.weights())
+        earlier = _built_in(stored["algo"], algo) if stored else None
         chosen = {name: getattr(algo, name) for name in getattr(algo, "given", ())}
         if "algo" not in self.given:
-            algo = earlier or ALGORITHMS[default_for(parent["variant"])][0]()
+            algo = earlier or ALGORITHMS[default_for(variant.name)][0]()
         elif type(earlier) is type(algo):
             algo = replace(earlier, **chosen)  # type: ignore[type-var]
         if isinstance(algo, ExpertIteration) and not has_evaluator:
@@ -193,12 +201,27 @@ class TrainConfig(Checked):
         return replace(self, algo=algo, **changes)
 
 
-def _built_in(stored: dict[str, Any]) -> Settings | None:
-    """The stored algorithm, unless it is a user's."""
+def _built_in(stored: dict[str, Any], given: Algorithm) -> Settings | None:
+    """The stored algorithm, unless it is a user's. Settings that are code come from `given`."""
     if stored["name"].startswith(_OWN):
         return None
     kind = ALGORITHMS[stored["name"]][0]
-    return kind(**_values(kind, stored))
+    code = {name: getattr(given, name, getattr(kind, name)) for name in _code_in(stored)}
+    return kind(**_values(kind, stored) | code)
+
+
+def _code_in(algo: dict[str, Any]) -> list[str]:
+    return [name for name, value in algo.items() if isinstance(value, dict) and _CODE in value]
+
+
+def _has_the_code(algo: Any, asked: dict[str, Any], stored: dict[str, Any]) -> bool:
+    """Whether `algo`, stored as `asked`, brings what a run could not store of its algorithm."""
+    if not stored["name"].startswith(_OWN):
+        return all(asked.get(name) == stored[name] for name in _code_in(stored))
+    try:
+        return asked == {**_values(algo, stored), "name": stored["name"]}
+    except KeyError:
+        return False
 
 
 def _values(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
@@ -207,16 +230,18 @@ def _values(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
     return {k: stored[k] if v is MISSING else stored.get(k, v) for k, v in implied.items()}
 
 
-def _require_same(name: str, asked: object, own: object, default: object) -> None:
-    """A default only gets a warning, since `dataclasses.replace` and the like pass every field."""
-    if asked == own or (asked is None and default is None):
-        return
-    message = (
-        f"a resumed run keeps its own settings: its {name} is {brief(own)}, not {brief(asked)}"
-    )
-    if asked != default:
-        raise ValueError(message)
-    warnings.warn(message, stacklevel=2)
+def _require_same(name: str, asked: object, own: object) -> None:
+    if asked not in (own, None):
+        raise ValueError(
+            f"a resumed run keeps its own settings: its {name} is {brief(own)}, not {brief(asked)}"
+        )
+
+
+def _as_steps(keep_every: Any) -> int | tuple[int, ...] | None:
+    if isinstance(keep_every, list | tuple | range) or getattr(keep_every, "ndim", 0):
+        listed = (whole_number("a step in keep_every", each, 0, 10**15) for each in keep_every)
+        return tuple(sorted(set(listed)))
+    return None if keep_every is None else whole_number("keep_every", keep_every, 1, 10**15)
 
 
 def _as_fens(opening: Any) -> str | tuple[str, ...] | None:
@@ -244,4 +269,6 @@ def _as_json(value: Any) -> Any:
         return os.fspath(value)
     if hasattr(value, "tolist"):  # NumPy's numbers
         return value.tolist()
+    if callable(value):
+        return {_CODE: getattr(value, "__qualname__", type(value).__qualname__)}
     raise ValueError(f"config.json cannot hold the setting {brief(value)}: use plain values")

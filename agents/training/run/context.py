@@ -26,7 +26,7 @@ class Context:
 
     @property
     def rules(self) -> Rules:
-        return self.config.rules or self.variant.rules
+        return self.variant.rules_from(self.config.rules)
 
     @property
     def device(self) -> torch.device:
@@ -35,7 +35,7 @@ class Context:
     def make_envs(self, boards: int, **options: Any) -> Any:
         """Self-play by the run's variant, rules and opening, reset. `options` go to Gymnasium."""
         own = {"variant": self.variant.name, "rules": self.rules, "opening": self.config.opening}
-        options = {**own, **options}
-        envs = gymnasium.make_vec("checkers_env:Checkers-v0", boards, opponent=None, **options)
+        options = {**own, "opponent": None, **options}
+        envs = gymnasium.make_vec("checkers_env:Checkers-v0", boards, **options)
         envs.reset(seed=self.seed)
         return envs

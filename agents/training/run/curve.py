@@ -23,7 +23,8 @@ class Curve:
     """Scores a policy against a run's opponents. Making one checks that they can play."""
 
     def __init__(self, config: TrainConfig) -> None:
-        variant, self._games = variant_of(config.variant), config.score_games or GAMES
+        variant = variant_of(config.variant)
+        self._games = config.score_games or GAMES
         opening: Any = "three-move"
         if variant is not AMERICAN:
             opening = random_openings(100, variant=variant, rules=config.rules)
@@ -44,9 +45,10 @@ class Curve:
 
 
 def score_against(policy: Policy, opponent: Any, games: int, **options: Any) -> float:
-    """A quick score from 0 to 1, over openings drawn by lot. It is the same lot every time."""
+    """A quick score from 0 to 1, over random openings, which are the same every time."""
     envs, obs, info = _games_against(opponent, games, options)
-    playing, total = np.ones(games, bool), 0.0
+    playing = np.ones(games, bool)
+    total = 0.0
     while playing.any():
         actions = info["action_mask"].argmax(1)  # finished boards play on, but no longer count
         actions[playing] = policy(obs[playing], info["action_mask"][playing])

@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from agents.training.run import curve
+from agents.training.run.metrics import Row
 from checkers_env.rendering import plain
 from checkers_env.support.extras import needs_extra
 
 CURVE_DPI = 100
 _GETTING_READY = "Getting ready (the first run compiles the rules)"
 
-Row = dict[str, Any]
 Listener = Callable[[Row], object]
 
 
@@ -28,7 +28,8 @@ class _Stdout:
     def __init__(self) -> None:
         self._stream = io.StringIO() if sys.stdout is None or sys.stdout.closed else sys.stdout
         self.encoding = getattr(self._stream, "encoding", None) or "utf-8"
-        self.isatty, self.fileno = self._stream.isatty, self._stream.fileno
+        self.isatty = self._stream.isatty
+        self.fileno = self._stream.fileno
 
     def write(self, text: str) -> None:
         try:
@@ -54,6 +55,7 @@ def live(history: list[Row]) -> Iterator[Listener]:
         return
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    opponents: list[str] = []
     headings: list[str] = []
 
     def line(cells: list[str]) -> str:
@@ -66,10 +68,13 @@ def live(history: list[Row]) -> Iterator[Listener]:
         if "scores" not in row:
             return
         if not headings:
-            headings.extend(["time", "steps", *map(plain, row["scores"]), "time left"])
+            opponents.extend(row["scores"])
+            headings.extend(["time", "steps", *map(plain, opponents), "time left"])
             console.print("The bare policy's score against fixed opponents:")
             console.print(line(headings), style="bold", soft_wrap=True)
-        scores = [f"{score:.0%}" for score in row["scores"].values()]
+        scores = [
+            f"{row['scores'][name]:.0%}" if name in row["scores"] else "" for name in opponents
+        ]
         cells = [_clock(row["seconds"]), f"{row['steps']:,}", *scores, _time_left(history)]
         console.print(line(cells) + _held_out(row), soft_wrap=True)
 
@@ -113,10 +118,13 @@ def tensorboard_log(folder: Path, steps: int) -> Iterator[Listener]:
 
         def log(row: Row) -> None:
             for name, value in row.items():
-                if name not in ("scores", "steps"):
-                    writer.add_scalar(f"train/{name}", value, row["steps"])
-            for opponent, score in row.get("scores", {}).items():
-                writer.add_scalar(f"score/{opponent}", score, row["steps"])
+                group = "score" if name == "scores" else name
+                tagged = {f"train/{name}": value}
+                if isinstance(value, dict):
+                    tagged = {f"{group}/{key}": each for key, each in value.items()}
+                for tag, number in tagged.items():
+                    if name != "steps" and isinstance(number, int | float):
+                        writer.add_scalar(tag, number, row["steps"])
 
         yield log
 
@@ -130,13 +138,15 @@ def _status(history: list[Row]) -> str:
 def _held_out(row: Row) -> str:
     """What an algorithm measures on data that it does not learn from."""
     names = [name for name in row if name.startswith("held_out_")]
+    names = [name for name in names if isinstance(row[name], int | float)]
     figures = [f"{name.removeprefix('held_out_')} {row[name]:.3g}" for name in names]
     return plain(f"  (held out: {', '.join(figures)})") if figures else ""
 
 
 def _time_left(history: list[Row]) -> str:
     """At the recent pace, since steps get slower as the teaching search deepens."""
-    earlier, row = history[-20:][0], history[-1]
+    earlier = history[-20:][0]
+    row = history[-1]
     if row["progress"] == earlier["progress"]:
         return "?"
     pace = (row["seconds"] - earlier["seconds"]) / (row["progress"] - earlier["progress"])

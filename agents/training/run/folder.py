@@ -3,11 +3,13 @@
 config.json          the settings
 metrics.jsonl        a line per iteration
 checkpoints/         the last three states to resume from
-snapshots/           the weights alone, every `keep_every` steps
+snapshots/           the weights alone, at the steps of `keep_every`
 agent.safetensors    the weights alone, once the run has finished
 curve.png            the learning curve
+superseded/          what was written after the checkpoint that a run went on from
 """
 
+import itertools
 import json
 import os
 import uuid
@@ -22,6 +24,7 @@ from filelock import FileLock, Timeout
 from agents import checkpoints
 from agents.checkpoints import FINAL_NAME, FORMAT_VERSION, SNAPSHOTS, Checkpoint, CheckpointError
 from agents.training.run.config import TrainConfig
+from agents.training.run.metrics import Row, parsed, rows_in
 from checkers_env.support.checks import brief
 from checkers_env.support.files import DRAFTS, replace_file
 
@@ -38,7 +41,8 @@ class RunFolder:
             self.path = path = Path(out).expanduser()
         except RuntimeError:
             raise ValueError(f"{brief(os.fspath(out))} is in the home of no known user") from None
-        self._config, self._metrics = path / "config.json", path / "metrics.jsonl"
+        self._config = path / "config.json"
+        self._metrics = path / "metrics.jsonl"
         self.run_id: str | None = None
 
     @property
@@ -74,7 +78,7 @@ class RunFolder:
     def write(self, path: Path, content: bytes) -> None:
         """Replace a file in one step, so that it is never seen half written."""
         with _writing(path):
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             replace_file(path, content)
 
     def write_config(self, config: TrainConfig, **facts: Any) -> None:
@@ -92,17 +96,31 @@ class RunFolder:
                 stored = json.loads(file.read(_MAX_CONFIG_BYTES))
             if stored["format_version"] not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"its format is newer than {FORMAT_VERSION}; upgrade checkers-env")
-            run, self.run_id = asked.with_stored(stored), stored.get("run_id")
+            run = asked.with_stored(stored)
+            self.run_id = stored.get("run_id")
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
             raise ValueError(f"cannot read {self._config}: {cause}") from None
-        config, final = asked.resuming(run, stored), self.path / FINAL_NAME
+        config = asked.resuming(run, stored)
+        final = self.path / FINAL_NAME
         paths = checkpoints.in_run(self.path)
         newest = self._newest([*paths, final] if final.exists() else paths, stored)
         if newest and newest.path == final:
             with suppress(CheckpointError):  # nothing is needed of them, but a stranger is named
                 self._newest(paths, stored)
+        if not newest:
+            self._require_no_progress()
         return config, newest
+
+    def _require_no_progress(self) -> None:
+        """Without a checkpoint, only a run that never got going may start again."""
+        snapshots = checkpoints.kept(self.path)
+        if steps := max([0, *snapshots, *(row["steps"] for row in self.rows())]):
+            advice = f", with --init {snapshots[max(snapshots)]}" if any(snapshots) else ""
+            raise FileNotFoundError(
+                f"the run in {self.path} came to {steps:,} steps, but has no checkpoint to resume "
+                f"from: put its checkpoints/ back, or start a run in a new folder{advice}"
+            )
 
     def _newest(self, paths: list[Path], stored: dict[str, Any]) -> Checkpoint | None:
         for path in reversed(paths):
@@ -125,33 +143,40 @@ class RunFolder:
         same = all(settings[name] == stored[name] for name in ("minutes", "steps", "seed"))
         return same and stored["algo"].items() <= settings["algo"].items()
 
-    def log(self, row: dict[str, Any]) -> None:
+    def log(self, row: Row) -> None:
         with _writing(self._metrics), self._metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
 
-    def rewind(self, steps: int) -> list[dict[str, Any]]:
-        """Drop what came after `steps`, whose work was lost, and return the rows before."""
-        last = checkpoints.path_in_run(self.path, steps, SNAPSHOTS)
-        _remove(path for path in checkpoints.in_run(self.path, SNAPSHOTS) if path > last)
+    def rows(self) -> list[Row]:
+        return rows_in(self._metrics) if self._metrics.exists() else []
+
+    def rewind(self, steps: int) -> None:
+        """Go back to the checkpoint at `steps`. What came after it moves to `superseded/`."""
         for folder in (".", "checkpoints", SNAPSHOTS):
             _remove((self.path / folder).glob(DRAFTS))
-        rows = []
+        places = (self.path / "superseded" / str(number) for number in itertools.count(1))
+        aside = next(place for place in places if not place.exists())
+
+        for folder in ("checkpoints", SNAPSHOTS):
+            last = checkpoints.path_in_run(self.path, steps, folder)
+            for path in checkpoints.in_run(self.path, folder):
+                if path > last:
+                    with _writing(aside):
+                        (aside / folder).mkdir(parents=True, exist_ok=True)
+                        path.rename(aside / folder / path.name)
+
+        earlier = list[bytes]()
+        later = list[bytes]()
         for line in self._metrics.read_bytes().splitlines() if self._metrics.exists() else []:
-            try:
-                row = json.loads(line)
-                if row["steps"] <= steps:
-                    rows.append(row)
-            except (ValueError, KeyError, TypeError):
-                continue  # cut short by the crash
-        self.write(self._metrics, "".join(json.dumps(row) + "\n" for row in rows).encode())
-        return rows
+            row = parsed(line)
+            (earlier if row and row["steps"] <= steps else later).append(line + b"\n")
+        if later:
+            self.write(aside / self._metrics.name, b"".join(later))
+        self.write(self._metrics, b"".join(earlier))
 
     def save(self, steps: int, content: bytes) -> None:
-        path = checkpoints.path_in_run(self.path, steps)
-        self.write(path, content)
-        # Any later ones are damaged, or this run would have resumed from them.
-        kept = [each for each in checkpoints.in_run(self.path) if each <= path][-KEPT_CHECKPOINTS:]
-        _remove(set(checkpoints.in_run(self.path)) - set(kept))
+        self.write(checkpoints.path_in_run(self.path, steps), content)
+        _remove(checkpoints.in_run(self.path)[:-KEPT_CHECKPOINTS])
 
     def keep(self, steps: int, content: bytes) -> None:
         self.write(checkpoints.path_in_run(self.path, steps, SNAPSHOTS), content)
@@ -159,9 +184,8 @@ class RunFolder:
 
 def _remove(paths: Iterable[Path]) -> None:
     for path in paths:
-        with suppress(
-            OSError
-        ):  # Windows refuses while a program has it open; the next save retries
+        # Windows refuses while a program has it open. The next save tries again.
+        with suppress(OSError):
             path.unlink()
 
 

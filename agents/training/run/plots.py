@@ -1,10 +1,9 @@
 """Learning curves of several runs, with groups of seeds as a mean and an interval."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,27 +11,29 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from agents.evaluation.plots import label, new_chart
-from checkers_env.support.checks import brief, one_of
+from agents.training.run.metrics import Row, rows_in
+from checkers_env.support.checks import brief
 
 __all__ = ["plot_runs"]
 
 Run = str | os.PathLike[str]
-Row = dict[str, Any]
 Floats = NDArray[np.float64]
 
-_AXES = {"steps": ("steps", 1, "steps"), "time": ("seconds", 60, "minutes of training")}
+_SCORES = ("scores", "against")  # the metrics that hold a score for each opponent
 _COLUMNS = 3
 
 
 def plot_runs(
     runs: Mapping[str, Run | Iterable[Run]] | Iterable[Run] | Run,
     *,
-    against: Literal["steps", "time"] = "steps",
+    against: str = "steps",
+    metric: str = "scores",
     opponents: str | Sequence[str] | None = None,
 ) -> Figure:
-    """The bare policy's score as runs go on, with a panel for each opponent of their curves.
+    """A metric as runs go on: by default the bare policy's score, with a panel for each opponent.
 
     A group is drawn as the mean of its runs with a 95% interval, over the stretch that all of them
     cover, and each run as a faint line. Runs that are still going can be drawn.
@@ -40,29 +41,34 @@ def plot_runs(
     Args:
         runs: A name for each group of run folders, as in `{"ppo": ["runs/a", "runs/b"]}`. Folders
             given without names are a curve each.
-        against: `"steps"` of self-play, or `"time"` spent training.
-        opponents: Whose panels to draw. By default those that every run was scored against.
+        against: A counter in `metrics.jsonl`, such as `"steps"`, `"train_cpu_seconds"` or
+            `"evaluations"`; or `"time"`, for minutes.
+        metric: Any of its entries, such as `"value_loss"`. One that is a dict gets a panel for
+            each key, as `"scores"` and `"against"` do.
+        opponents: Whose panels to draw. By default those that every run has.
     """
-    column, unit, title = _AXES[one_of("against", against, _AXES)]
     groups = _groups(runs)
-    rows = {run: _scored_rows(run) for group in groups.values() for run in group}
-    panels = _opponents(rows, opponents)
+    curves = {run: _curves(run, against, metric) for group in groups.values() for run in group}
+    panels = _panels(curves, opponents)
+    are_scores = metric in _SCORES
+    bounds = (0, 1) if are_scores else (-np.inf, np.inf)
 
     figure, grid = _grid(len(panels))
-    key = [Line2D([], [], **_style(index)) for index in range(len(groups))]
-    for axes, opponent in zip(grid, panels, strict=True):
+    for axes, panel in zip(grid, panels, strict=True):
         for index, group in enumerate(groups.values()):
-            points = (
-                [(row[column] / unit, row["scores"][opponent]) for row in rows[run]]
-                for run in group
-            )
-            _draw_group(axes, [np.array(each).T for each in points], _style(index))
-        axes.axhline(0.5, color="grey", linewidth=0.8, linestyle=":")
-        axes.set(title=f"against {label(opponent)}", xlabel=title, ylim=(-0.02, 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        if against == "steps":
+            _draw_group(axes, [curves[run][panel] for run in group], bounds, _style(index))
+        axes.set_xlabel("minutes of training" if against == "time" else label(against))
+        if against in ("steps", "evaluations"):
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    grid[0].set_ylabel("score")
+        if are_scores:
+            axes.axhline(0.5, color="grey", linewidth=0.8, linestyle=":")
+            axes.set(title=f"against {label(panel)}", ylim=(-0.02, 1.02))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        elif panel != metric:
+            axes.set_title(label(panel))
+    grid[0].set_ylabel("score" if are_scores else label(metric))
+
+    key = [Line2D([], [], **_style(index)) for index in range(len(groups))]
     names = [
         label(name) + (f" ({len(group)} runs)" if len(group) > 1 else "")
         for name, group in groups.items()
@@ -91,40 +97,55 @@ def _folders(given: object, what: str) -> list[Path]:
     return list({Path(each).expanduser().resolve(): Path(each) for each in folders}.values())
 
 
-def _scored_rows(run: Path) -> list[Row]:
+def _curves(run: Path, against: str, metric: str) -> dict[str, Floats]:
+    """`[x, y]` for each panel that a run's `metric` fills."""
     path = run.expanduser() / "metrics.jsonl"
     if not path.is_file():
         raise FileNotFoundError(f"{run} is not the folder of a run: it has no metrics.jsonl")
-    rows = []
-    for line in path.read_bytes().splitlines():
-        try:
-            row = json.loads(line)
-        except ValueError:
-            continue  # still being written, or cut short by a crash
-        if isinstance(row, dict) and {"steps", "seconds"} <= row.keys() and row.get("scores"):
-            rows.append(row)
-    if not rows:
-        raise ValueError(f"the run in {run} has no scores yet")
-    return rows
+    rows = rows_in(path)
+    for row in rows:
+        row["time"] = row.get("seconds", np.nan) / 60
+    for name in (metric, against):
+        _require_logged(run, rows, name)
+
+    points: dict[str, list[tuple[float, float]]] = {}
+    for row in rows:
+        value = row.get(metric)
+        for panel, y in (value if isinstance(value, dict) else {metric: value}).items():
+            if _is_number(y) and _is_number(row.get(against)):
+                points.setdefault(panel, []).append((row[against], y))
+    if not points:
+        raise ValueError(f"no row of {path} has numbers for {brief(metric)} and {brief(against)}")
+    return {panel: np.array(sorted(each), np.float64).T for panel, each in points.items()}
 
 
-def _opponents(rows: Mapping[Path, list[Row]], asked: str | Sequence[str] | None) -> list[str]:
-    scored = {
-        run: [name for name in own[0]["scores"] if all(name in row["scores"] for row in own)]
-        for run, own in rows.items()
-    }
-    first, *others = scored.values()
+def _require_logged(run: Path, rows: list[Row], name: str) -> None:
+    logged = list(dict.fromkeys(key for row in rows for key in row))
+    if name not in logged:
+        wanted = "scores yet" if name == "scores" else brief(name)
+        raise ValueError(f"the run in {run} has no {wanted}: it has {logged}")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and bool(np.isfinite(value))
+
+
+def _panels(
+    curves: Mapping[Path, Mapping[str, Floats]], asked: str | Sequence[str] | None
+) -> list[str]:
+    first, *others = curves.values()
     shared = [name for name in first if all(name in other for other in others)]
     chosen = shared if asked is None else [asked] if isinstance(asked, str) else list(asked)
     if not chosen or not all(name in shared for name in chosen):
-        choices = "; ".join(f"{run}: {', '.join(names)}" for run, names in scored.items())
+        choices = "; ".join(f"{run}: {', '.join(names)}" for run, names in curves.items())
         wanted = brief(asked) if chosen else "any one opponent"
         raise ValueError(f"not every run was scored against {wanted} ({choices})")
     return chosen
 
 
 def _grid(panels: int) -> tuple[Figure, list[Axes]]:
-    columns, rows = min(panels, _COLUMNS), -(-panels // _COLUMNS)
+    columns = min(panels, _COLUMNS)
+    rows = -(-panels // _COLUMNS)
     figure, single = new_chart(0.5 + 3 * rows)
     single.remove()
     figure.set_figwidth(max(7, 3.4 * columns))
@@ -140,8 +161,10 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": f"C{index % 10}", "linestyle": ("-", "--", ":")[index // 10 % 3]}
 
 
-def _draw_group(axes: Axes, curves: list[Floats], style: dict[str, Any]) -> None:
-    """Each curve is `[x, score]`. Between its points a run is taken to change linearly."""
+def _draw_group(
+    axes: Axes, curves: list[Floats], bounds: tuple[float, float], style: dict[str, Any]
+) -> None:
+    """Each curve is `[x, y]`. Between its points a run is taken to change linearly."""
     if len(curves) == 1:
         axes.plot(*curves[0], marker=".", **style)
         return
@@ -149,19 +172,10 @@ def _draw_group(axes: Axes, curves: list[Floats], style: dict[str, Any]) -> None
         axes.plot(*curve, linewidth=0.6, alpha=0.45, **style)
     grid = np.unique(np.concatenate([x for x, _ in curves]))
     grid = grid[(grid >= max(x[0] for x, _ in curves)) & (grid <= min(x[-1] for x, _ in curves))]
-    scores = np.array([np.interp(grid, x, score) for x, score in curves])
-    mean = scores.mean(0)
-    reach = _students_t(len(curves) - 1) * scores.std(0, ddof=1) / np.sqrt(len(curves))
-    low, high = np.clip([mean - reach, mean + reach], 0, 1)
+    values = np.array([np.interp(grid, x, y) for x, y in curves])
+    mean = values.mean(0)
+    students_t = stdtrit(len(curves) - 1, 0.975)  # 4.3 for three seeds, and not 1.96
+    reach = students_t * values.std(0, ddof=1) / np.sqrt(len(curves))
+    low, high = np.clip([mean - reach, mean + reach], *bounds)
     axes.fill_between(grid, low, high, color=style["color"], alpha=0.18, linewidth=0)
     axes.plot(grid, mean, linewidth=2, **style)
-
-
-def _students_t(degrees: int) -> float:
-    """The multiple of the standard error that covers 95%: 4.3 for three seeds, and not 1.96.
-
-    With `t = sqrt(degrees) * tan(angle)`, the angle's density is `cos(angle) ** (degrees - 1)`.
-    """
-    edges = np.linspace(0, np.pi / 2, 10_001)
-    covered = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (degrees - 1))
-    return float(np.sqrt(degrees) * np.tan(np.interp(0.95 * covered[-1], covered, edges[1:])))

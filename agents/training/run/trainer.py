@@ -1,16 +1,17 @@
 """The loop around any algorithm: the clock, metrics, checkpoints and stopping."""
 
+import copy
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
-from numbers import Integral
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from torch import nn
 
 from agents import checkpoints, networks
@@ -19,8 +20,9 @@ from agents.checkpoints import FINAL_NAME, Checkpoint
 from agents.training.learner import Context, Learner
 from agents.training.run import cores, curve, display
 from agents.training.run.config import TrainConfig
-from agents.training.run.display import Listener, Row
+from agents.training.run.display import Listener
 from agents.training.run.folder import RunFolder
+from agents.training.run.metrics import Counters, Row, added_to, checked, counting
 from agents.training.run.ranks import Ranks, processes
 from checkers_env.support.checks import brief
 from checkers_env.variants import variant_of
@@ -47,7 +49,7 @@ def train(
         network: Your own, instead of the algorithm's default: a module with
             `forward(obs) -> (logits[B, actions], value[B])`, which is trained in place, or a class
             or function that makes one, which is called under the run's seed.
-        on_metrics: Called with each row that is written to `metrics.jsonl`.
+        on_metrics: Called with each row of `metrics.jsonl`. What it adds to the row is stored too.
         quiet: Show no progress.
     """
     if not isinstance(config, TrainConfig):
@@ -58,10 +60,10 @@ def train(
         ranks = stack.enter_context(ranks.on(config.device))
         if start.checkpoint and start.checkpoint.path.name == FINAL_NAME:
             finished = start.checkpoint.restore(network).to(ranks.device)
-            return Agent(finished.eval(), variant=config.variant, rules=config.rules)
+            return _agent(finished.eval(), config)
 
         threads = stack.enter_context(cores.Threads(config.threads))
-        listeners: list[Listener] = [on_metrics] if on_metrics else []
+        listeners: list[Listener] = []
         history: list[Row] = []
         with ranks.failing_together():  # whatever can be refused is, before there is a folder
             if config.tensorboard and folder:
@@ -74,16 +76,40 @@ def train(
         with ranks.failing_together():
             if folder and not start.resumed:
                 stack.enter_context(folder.locked(resume=False))
-                described = networks.describe(learner.network)
-                folder.write_config(config, network=described, parent=_described(start.parent))
+                folder.write_config(
+                    config,
+                    network=networks.describe(learner.network),
+                    parameters=sum(weight.numel() for weight in learner.network.parameters()),
+                    parent=_described(start.parent),
+                )
 
-        counters = Counters(**start.checkpoint.description["counters"] if start.checkpoint else {})
-        history += folder.rewind(counters.steps) if folder else []
+        counters = Counters()
+        if start.checkpoint:
+            counters = Counters.resumed(start.checkpoint.description["counters"])
+        if folder:
+            folder.rewind(counters.steps)
+            history += folder.rows()
         if folder and config.tensorboard:
             log = display.tensorboard_log(folder.path / "tensorboard", counters.steps)
             listeners.append(stack.enter_context(log))
-        _Run(config, ranks, threads, learner, counters, folder, scorer, history, listeners).go()
-    return Agent(learner.network.eval(), variant=config.variant, rules=config.rules)
+        _Run(
+            config=config,
+            ranks=ranks,
+            threads=threads,
+            learner=learner,
+            counters=counters,
+            folder=folder,
+            scorer=scorer,
+            history=history,
+            on_metrics=on_metrics,
+            listeners=listeners,
+        ).go()
+    return _agent(learner.network.eval(), config)
+
+
+def _agent(network: nn.Module, config: TrainConfig) -> Agent:
+    variant = variant_of(config.variant)
+    return Agent(network, variant=variant, rules=variant.rules_from(config.rules))
 
 
 @dataclass
@@ -99,7 +125,9 @@ def _open(
     asked: TrainConfig, ranks: Ranks, stack: ExitStack
 ) -> tuple[RunFolder | None, TrainConfig, _Start]:
     """Only the leading rank reads and writes files. It tells the others what it found."""
-    folder, config, start = None, asked, _Start()
+    folder = None
+    config = asked
+    start = _Start()
     with ranks.failing_together():
         if ranks.leads:
             folder = RunFolder(asked.out)
@@ -109,12 +137,9 @@ def _open(
                 stack.enter_context(folder.locked(resume=True))
                 config, start.checkpoint = folder.reopen(asked)
             if config.init and not start.checkpoint:
-                start.parent = checkpoints.read(checkpoints.find(config.init))
+                start.parent = checkpoints.read(checkpoints.find(config.init, config.variant))
             if start.parent and not start.resumed:
-                has_evaluator = any(
-                    name.startswith("evaluator.") for name in start.parent.weights()
-                )
-                config = asked.extending(start.parent.description, has_evaluator)
+                config = asked.extending(start.parent)
             if config.steps and not config.threads:  # the rounding must not follow the load
                 config = replace(config, threads=cores.default_threads())
         stored = config.to_json()
@@ -169,16 +194,6 @@ def _described(parent: Checkpoint | None) -> dict[str, Any] | None:
 
 
 @dataclass
-class Counters:
-    """How far a run has come, over all the times that it was resumed."""
-
-    iterations: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    cpu_seconds: float = 0.0
-
-
-@dataclass
 class _Run:
     """The loop. Only the leader has a `folder`, and only then is there a `scorer`."""
 
@@ -190,6 +205,7 @@ class _Run:
     folder: RunFolder | None
     scorer: curve.Curve | None
     history: list[Row]
+    on_metrics: Listener | None
     listeners: list[Listener]
     _next_score = 0.0, 0.0  # in a run by minutes: not before this progress, and these seconds
 
@@ -204,8 +220,9 @@ class _Run:
                 if not self.history:
                     self._record({}, steps_before=-1)
                 self._save()
-            saved_at, stopping = self.counters.seconds, False
-            self._clocks = time.monotonic(), time.process_time()
+            saved_at = self.counters.seconds
+            stopping = False
+            self._counted_until = _clocks()
             while self.progress < 1 and not stopping:
                 before = replace(self.counters)
                 try:
@@ -230,34 +247,48 @@ class _Run:
         if self.progress < 1:
             raise KeyboardInterrupt(f"saved after {self.counters.steps:,} steps")
 
-    def _iterate(self) -> dict[str, float]:
-        counters, ranks = self.counters, self.ranks
+    def _iterate(self) -> Row:
+        ranks = self.ranks
         self.threads.adjust()
         # Seeded by the iteration's number, so a resumed run draws what an unbroken one would.
-        rng = np.random.default_rng([self.config.seed, ranks.rank, 1 + counters.iterations])
+        rng = np.random.default_rng([self.config.seed, ranks.rank, 1 + self.counters.iterations])
         ranks.seed(int(rng.integers(2**62)))
-        steps, metrics = _checked(self.learner.iterate(self.progress, rng))
-        ranks.share(list(self.learner.network.buffers()))  # such as BatchNorm's statistics
 
-        earlier, self._clocks = self._clocks, (time.monotonic(), time.process_time())
-        spent = np.array(ranks.gather([*np.subtract(self._clocks, earlier), steps]))
-        counters.iterations += 1
-        counters.steps += int(spent[:, 2].sum())
-        counters.seconds += float(spent[0, 0])  # all ranks go by the leader's clock
-        counters.cpu_seconds += float(spent[:, 1].sum())
+        began = _clocks()
+        with counting(self.learner.network) as batches:
+            metrics = checked(self.learner.iterate(self.progress, rng))
+        ranks.share(list(self.learner.network.buffers()))  # such as BatchNorm's statistics
+        ended = _clocks()
+
+        seconds, cpu_seconds = (ended - self._counted_until).tolist()
+        train_seconds, train_cpu_seconds = (ended - began).tolist()
+        self._counted_until = ended
+        spent = Counters(
+            steps=metrics.pop("steps"),
+            seconds=seconds,
+            cpu_seconds=cpu_seconds,
+            train_seconds=train_seconds,
+            train_cpu_seconds=train_cpu_seconds,
+            evaluations=sum(batches) + metrics.pop("evaluations", 0),
+        )
+        self.counters.add_iteration(ranks.gather(spent))
         return metrics
 
-    def _record(self, metrics: dict[str, float], steps_before: int) -> None:
+    def _record(self, metrics: Row, steps_before: int) -> None:
         if not self.folder:
             return
-        config, steps = self.config, self.counters.steps
+        config = self.config
+        steps = self.counters.steps
 
-        def passed(every: int | None) -> bool:
-            return every is not None and steps // every > steps_before // every
+        def passed(points: int | Sequence[int] | None) -> bool:
+            """Whether this iteration reached a multiple of a number, or a step in a list."""
+            if isinstance(points, int):
+                return steps // points > steps_before // points
+            return any(steps_before < point <= steps for point in points or ())
 
         if passed(config.keep_every):
             self.folder.keep(steps, self._encode([]))
-        row: Row = {**asdict(self.counters), "progress": self.progress, **metrics}
+        row: Row = {**self.counters.as_row(), "progress": self.progress, **metrics}
         if config.score_every or config.steps:
             due = passed(
                 config.score_every or max((config.steps or 0) // _CURVE_POINTS, _CURVE_STEPS)
@@ -266,14 +297,21 @@ class _Run:
             due = self.progress >= self._next_score[0] and row["seconds"] >= self._next_score[1]
         if self.scorer and (due or self.progress == 1):
             row["scores"] = self._score(self.scorer)
-        self.folder.log(row)
+
+        lent = copy.deepcopy(row)
+        try:
+            if self.on_metrics:
+                self.on_metrics(lent)
+        finally:
+            row = added_to(row, lent)
+            self.folder.log(row)
         self.history.append(row)
         for listener in self.listeners:
             listener(row)
 
     def _score(self, scorer: curve.Curve) -> dict[str, float]:
         start = time.monotonic()
-        scores = scorer.scores(Agent(self.learner.network, variant=self.config.variant))
+        scores = scorer.scores(_agent(self.learner.network, self.config))
         pause = (time.monotonic() - start) / _CURVE_SHARE
         next_point = (int(self.progress * _CURVE_POINTS) + 1) / _CURVE_POINTS
         self._next_score = next_point, self.counters.seconds + pause
@@ -294,9 +332,10 @@ class _Run:
             self.learner.network,
             variant_of(self.config.variant),
             states,
+            rules=self.config.rules,
             run_id=self.folder and self.folder.run_id,
             config=self.config.to_json(),
-            counters=asdict(self.counters),
+            counters=self.counters.as_row(),
         )
 
     def _conclude(self, folder: RunFolder) -> None:
@@ -308,27 +347,22 @@ class _Run:
             folder.write(folder.path / FINAL_NAME, self._encode([]))
 
 
-def _checked(result: Any) -> tuple[int, dict[str, float]]:
-    """What `iterate` returned: its steps, and its other metrics as plain numbers."""
-    steps = result.get("steps") if isinstance(result, dict) else None
-    if not isinstance(steps, Integral) or int(steps) < 1:
-        raise ValueError(f"iterate must return a dict with 'steps' above 0, not {brief(result)}")
-    metrics = {k: v.item() if hasattr(v, "item") else v for k, v in result.items() if k != "steps"}
-    if taken := metrics.keys() & {*asdict(Counters()), "progress", "scores"}:
-        raise ValueError(f"the trainer itself writes the metrics {sorted(taken)}: rename yours")
-    return int(steps), metrics
+def _clocks() -> NDArray[np.float64]:
+    return np.array([time.monotonic(), time.process_time()])
 
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
     """A signal to stop sets the event. A second Ctrl-C, a second or more later, stops at once."""
-    stop, first = threading.Event(), [0.0]
+    stop = threading.Event()
+    first = 0.0
 
     def request(number: int, frame: object) -> None:
+        nonlocal first
         if not stop.is_set():
-            first[0] = time.monotonic()
+            first = time.monotonic()
             stop.set()
-        elif number == signal.SIGINT and time.monotonic() - first[0] > 1:  # torchrun echoes it
+        elif number == signal.SIGINT and time.monotonic() - first > 1:  # torchrun echoes it
             raise KeyboardInterrupt
 
     with ExitStack() as stack:

@@ -43,12 +43,11 @@ def test_the_flags_reach_the_run_and_init_hands_them_on(tmp_path):
     assert all(a[name] == b[name] for name in ("variant", "rules", "opening", "algo"))
 
 
-def test_resuming_notices_what_was_typed_and_nothing_else(capsys, recwarn):
+def test_resuming_notices_what_was_typed_and_nothing_else(capsys):
     assert run(f"--out a --seed 5 {SMALL}") == run("--out a --resume") == 0
     assert run(f"--out a --seed 5 {SMALL} --auto-resume") == 0
-    assert not recwarn
-    assert run("--out a --resume --seed=0") == 0
-    assert "its seed is 5, not 0" in capsys.readouterr().err + "".join(map(str, recwarn))
+    assert run("--out a --resume --seed=0") == 2
+    assert "its seed is 5, not 0" in capsys.readouterr().err
     assert run("--out a --resume --algo ppo --ppo.epochs 2") == 2
     assert "its epochs is 1, not 2" in capsys.readouterr().err
 

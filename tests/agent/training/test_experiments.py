@@ -4,15 +4,18 @@ import itertools
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
 import agents
 from agents import checkpoints
-from agents.networks import ExpertNet
+from agents.networks import MLP, ExpertNet
 from agents.training.run import trainer
 from checkers_env import Board, Rules
+from checkers_env.variants import VARIANTS
 from tests.agent.training.runs import (
     EXPERT,
     PPO,
@@ -62,6 +65,25 @@ def test_what_is_given_beats_the_parents_settings(tmp_path):
         assert (stored["depth"], stored["final_depth"]) == depths
 
 
+def test_init_takes_the_shipped_agent_of_the_variant_and_its_rules(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SHIPPED", tmp_path)
+    game = VARIANTS["american-6x6"]
+    rules = Rules(forced_capture=True, repetitions=3, quiet_plies=11)
+    content = checkpoints.encode(MLP(width=2, variant=game), game, rules=rules)
+    (tmp_path / "pretrained-american-6x6.safetensors").write_bytes(content)
+    out = tmp_path / "run"
+    train(out, init="pretrained", variant=game, steps=1, keep_every=[0], opponents=[])
+    assert {checkpoints.read(path).rules for path in out.rglob("*.safetensors")} == {rules}
+
+
+def test_a_rule_that_is_not_given_is_the_variants_own(tmp_path):
+    asked = agents.TrainConfig(out=tmp_path, rules=Rules(forced_capture=False))
+    stored = replace(asked, variant="russian").to_json()
+    assert stored["rules"]["quiet_plies"] == VARIANTS["russian"].rules.quiet_plies != 80
+    asked = agents.TrainConfig(out=tmp_path, rules=Rules(forced_capture=False), resume=True)
+    assert asked.resuming(asked.with_stored(stored), stored).to_json() == stored
+
+
 def test_a_fine_tuned_run_resumes_without_its_parent(tmp_path):
     agents.Agent(Tiny()).save(parent := tmp_path / "mine.safetensors")
     settings = {"init": parent, "network": Tiny, "init_warmup": 8}
@@ -109,6 +131,90 @@ def test_snapshots_are_kept_on_their_grid(tmp_path):
     assert kept[384] == tmp_path / "snapshots" / "step-000000000384.safetensors"
     for steps, path in kept.items():
         assert weights(agents.load(path, network=Tiny)) == seen[steps]
+
+
+def test_snapshots_are_kept_at_the_steps_in_a_list(tmp_path):
+    interrupted(tmp_path, 2, keep_every=np.array([400, 1, 100, 200, 10**6]))
+    train(tmp_path, resume=True, keep_every=[1, 100, 200, 400, 10**6])
+    assert list(checkpoints.kept(tmp_path)) == [128, 256, 512, 768]
+
+
+@pytest.mark.parametrize("lost", [[], ["snapshots"], ["metrics.jsonl"]])
+def test_a_run_without_checkpoints_is_not_started_over(lost, tmp_path):
+    interrupted(tmp_path, 3, keep_every=256)
+    for path in (tmp_path / name for name in ["checkpoints", *lost]):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    before = files(tmp_path)
+    advice = "new folder$" if "snapshots" in lost else "--init .*step-0+256"
+    for settings in ({"resume": True}, {"auto_resume": True}):
+        with pytest.raises(FileNotFoundError, match=f"no checkpoint to resume from.*{advice}"):
+            train(tmp_path, **settings)
+    assert files(tmp_path) == before
+
+
+def test_a_run_that_never_got_going_starts_again(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train(tmp_path, keep_every=256, on_metrics=lambda row: 1 / 0)
+    assert not checkpoints.in_run(tmp_path)
+    train(tmp_path, resume=True)
+    assert [row["steps"] for row in rows_of(tmp_path)] == list(range(0, 769, 128))
+
+
+def test_going_back_to_an_early_checkpoint_deletes_nothing(tmp_path):
+    interrupted(tmp_path, 3, keep_every=128)
+    before = files(tmp_path)
+    for attempt in "12":
+        checkpoints.in_run(tmp_path)[-1].unlink()
+        interrupted(tmp_path, 3, resume=True)
+        aside = tmp_path / "superseded" / attempt
+        assert list(checkpoints.kept(aside)) == [128, 256, 384]
+        assert [row["steps"] for row in rows_of(aside)] == [128, 256, 384]
+    snapshots = {data for path, data in before.items() if path.parent.name == "snapshots"}
+    assert snapshots <= set(files(tmp_path).values())
+    assert [row["steps"] for row in rows_of(tmp_path)] == [0, 128, 256, 384]
+
+
+def test_the_training_clocks_leave_out_the_curve_and_the_callback(tmp_path, monkeypatch):
+    now = [0.0]
+
+    def spend(seconds):
+        now[0] += seconds
+
+    def slow_opponent(obs, mask):
+        spend(1000)
+        return mask.argmax(1)
+
+    network = Tiny()
+    network.register_forward_hook(lambda net, *_: spend(1 if net.training else 0))
+    clocks = SimpleNamespace(monotonic=lambda: now[0], process_time=lambda: 2 * now[0])
+    monkeypatch.setattr(trainer, "time", clocks)
+    settings = {"opponents": [slow_opponent], "network": network}
+    interrupted(tmp_path, 2, score_every=256, **settings)
+    train(tmp_path, resume=True, on_metrics=lambda row: spend(100), **settings)
+    last = rows_of(tmp_path)[-1]
+    assert (last["train_seconds"], last["train_cpu_seconds"]) == (12, 24)  # two batches a rollout
+    assert last["cpu_seconds"] == 2 * last["seconds"] > 2000
+    assert last["evaluations"] == 6 * (128 + 16 + 128)  # play, the last values, and learning
+    assert settings_of(tmp_path)["parameters"] == 448 * 129 + 3 * 129
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_scripted_network_is_counted_too(tmp_path):
+    train(tmp_path, network=torch.jit.script(Tiny()), steps=1, opponents=[])
+    assert rows_of(tmp_path)[-1]["evaluations"] == 128 + 16 + 128
+
+
+def test_what_on_metrics_adds_is_stored_and_nothing_is_taken_away(tmp_path):
+    def add(row):
+        row |= {"norm": torch.tensor(row.pop("steps") / 2), "where": tmp_path, "progress": 7}
+        row.get("scores", {})["mine"] = np.float32(0.25)
+
+    config = agents.TrainConfig(out=tmp_path, steps=256, algo=PPO, opponents=["random"])
+    agents.train(config, on_metrics=add)
+    rows = rows_of(tmp_path)
+    assert [(row["steps"], row["norm"]) for row in rows] == [(0, 0), (128, 64), (256, 128)]
+    assert (rows[-1]["where"], rows[-1]["progress"]) == (str(tmp_path), 1)
+    assert list(rows[-1]["scores"]) == ["random", "mine"]
 
 
 def test_the_curve_takes_any_opponents(tmp_path, capsys):
@@ -187,12 +293,12 @@ def test_no_setting_is_ignored_in_silence_on_resuming(tmp_path):
     }.items():
         with pytest.raises(ValueError, match=f"keeps its own settings: its {name} is"):
             train(tmp_path, resume=True, **settings)
-    for name, settings in {  # the first release let these pass, since they are the defaults
+    for name, settings in {  # a default that is spelled out is a change like any other
         "seed": {"seed": 0},
         "boards": {"algo": agents.PPO(boards=256)},
         "algo": {"algo": agents.ExpertIteration()},
     }.items():
-        with pytest.warns(UserWarning, match=f"keeps its own settings: its {name} is"):
+        with pytest.raises(ValueError, match=f"keeps its own settings: its {name} is"):
             train(tmp_path, resume=True, **settings)
     train(tmp_path, resume=True, seed=3, algo=agents.PPO(boards=SMALL["boards"]))
 

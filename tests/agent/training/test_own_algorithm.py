@@ -12,6 +12,7 @@ import torch
 import agents
 from agents.networks import ConvNet
 from agents.training import ppo
+from agents.training.algorithms import between
 from tests.agent.training.runs import PPO, SMALL, interrupted, recipe, steps_logged, train, weights
 
 
@@ -48,6 +49,21 @@ def test_a_copy_of_ppo_plugs_in(tmp_path):
     )
     with pytest.raises(ValueError, match="your own algorithm"):  # and not as plain PPO
         train(tmp_path / "a", resume=True)
+
+
+def test_a_subclass_resumes_though_its_base_has_gained_and_lost_settings(tmp_path):
+    @dataclass(frozen=True, kw_only=True)
+    class MyPPO(agents.PPO):
+        newer: int = between(0, 9, 5, implied=3)
+
+    interrupted(tmp_path, 1, algo=MyPPO(**SMALL, newer=3))
+    stored = json.loads((tmp_path / "config.json").read_text())
+    stored["algo"]["gone"] = stored["algo"].pop("newer")
+    (tmp_path / "config.json").write_text(json.dumps(stored))
+    with pytest.raises(ValueError, match="your own algorithm"):
+        train(tmp_path, resume=True, algo=MyPPO(**SMALL))
+    train(tmp_path, resume=True, algo=MyPPO(**SMALL, newer=3))
+    assert steps_logged(tmp_path)[-1] == 768
 
 
 class Hoarder:

@@ -71,6 +71,19 @@ def test_there_is_a_panel_for_each_shared_opponent(run):
         plot_runs([one, other], opponents="mine")
 
 
+def test_any_metric_is_drawn_against_any_counter(tmp_path):
+    for name, offset in {"a": 0, "b": 2}.items():
+        rows = [{"steps": 0, "train_cpu_seconds": 0}]  # there is no loss before the first step
+        rows += [{"steps": n, "train_cpu_seconds": 10 * n, "loss": offset - n} for n in (1, 2)]
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "metrics.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    runs = {"both": [tmp_path / "a", tmp_path / "b"]}
+    [axes] = plot_runs(runs, against="train_cpu_seconds", metric="loss").axes
+    assert mean_line(axes).tolist() == [[10, 0], [20, -1]]
+    assert band_at(axes, 10) == pytest.approx((-12.706, 12.706), rel=1e-3)
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("train_cpu_seconds", "loss")
+
+
 def test_names_stay_text_and_a_run_counts_once(run, tmp_path):
     one, _ = run("a", [(0, 0.5)]), run("b", [(0, 0.6)])
     figure = plot_runs({"_$a^$": [one, one], "all": tmp_path.glob("*")})
@@ -98,7 +111,9 @@ def test_bad_input_names_the_cause(run, tmp_path):
         ({"ppo": []}, {}, "the group 'ppo' must be one or more run folders"),
         (5, {}, "run folders"),
         (run("new", []), {}, "no scores yet"),
-        (run("a", [(0, 0.5)]), {"against": "epochs"}, "'steps', 'time'"),
+        (run("a", [(0, 0.5)]), {"against": "epochs"}, "no 'epochs': it has .'steps', 'seconds'"),
+        (tmp_path / "a", {"metric": "loss"}, "no 'loss'"),
+        (tmp_path / "a", {"against": "scores"}, "no row .* has numbers"),
         ([tmp_path / "a", run("b", [(0, 0.5)], ["greedy"])], {}, "any one opponent"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -1,7 +1,6 @@
 import errno
 import os
 import signal
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +8,6 @@ import torch
 
 import agents
 from agents import checkpoints
-from agents.search.engine.teacher import Teacher
 from agents.training.run import display, trainer
 from agents.training.run.curve import score_against
 from tests.agent.training.runs import (
@@ -139,7 +137,7 @@ def test_settings_saved_again_by_an_editor_still_resume(tmp_path):
         ({"network": torch.nn.Linear(3, 3)}, "Linear fails on american observations"),
         ({"network": "conv"}, "network must be a torch.nn.Module"),
         ({"variant": "chess"}, "variant must be one of 'american'"),
-        ({"rules": {"quiet_plies": 9}}, "rules must be"),
+        ({"rules": {"quiet": 9}}, "a key of rules must be"),
         ({"opening": "four-move"}, "three-move"),
         ({"opening": "four-move", "algo": EXPERT}, "three-move"),
         ({"opening": [3]}, "opening must be"),
@@ -149,6 +147,8 @@ def test_settings_saved_again_by_an_editor_still_resume(tmp_path):
         ({"opponents": {1: "random"}}, "labels must be strings"),
         ({"init": Tiny()}, "init must be the name or path"),
         ({"score_every": 0}, "score_every must be"),
+        ({"keep_every": 0}, "keep_every must be"),
+        ({"keep_every": [10, 2.5]}, "a step in keep_every must be"),
     ],
 )
 def test_bad_settings_leave_no_folder(settings, message, tmp_path):
@@ -189,26 +189,3 @@ def test_a_notebook_shows_something_before_the_first_game_is_scored(tmp_path, mo
     agents.train(agents.TrainConfig(out=tmp_path, steps=128, algo=PPO, opponents=[opponent]))
     assert events[:3] == ["Pretty", "Image", "move"]
     assert events[-2:] == ["Pretty", "Image"]
-
-
-@pytest.mark.parametrize(
-    ("asked", "limit", "expected"),
-    [
-        (None, {"steps": 128}, False),
-        (None, {"steps": None, "minutes": 0.001}, True),
-        (True, {"steps": 128}, True),
-        (False, {"steps": None, "minutes": 0.001}, False),
-    ],
-)
-def test_the_teacher_uses_integers_by_the_clock_or_on_request(
-    asked, limit, expected, tmp_path, monkeypatch
-):
-    used = set()
-
-    def teacher(*arguments, **settings):
-        used.add(settings["integers"])
-        return Teacher(*arguments, **settings)
-
-    monkeypatch.setattr("agents.training.expert.Teacher", teacher)
-    train(tmp_path, algo=replace(EXPERT, integers=asked), opponents=[], **limit)
-    assert used == {expected}
