@@ -22,7 +22,8 @@ Job = Callable[[], int]  # does its share once, and returns how many units that 
 
 def board_nodes(games: int = 40) -> Job:
     """A node is a copy, a hop, an end check, the legal actions and an observation."""
-    rng, records = random.Random(0), list[list[int]]()
+    rng = random.Random(0)
+    records = list[list[int]]()
     for _ in range(games):
         board = Board()
         records.append([])
@@ -46,7 +47,9 @@ def board_nodes(games: int = 40) -> Job:
 
 def open_spiel_nodes(games: int = 40) -> Job:
     """By its quickest route from Python to an observation of one's own."""
-    game, rng, records = pyspiel.load_game("checkers"), random.Random(0), []
+    game = pyspiel.load_game("checkers")
+    rng = random.Random(0)
+    records = []
     observation = make_observation(game)
     for _ in range(games):
         state = game.new_initial_state()
@@ -83,7 +86,8 @@ def board_playouts(games: int = 40) -> Job:
 
 
 def open_spiel_playouts(games: int = 40) -> Job:
-    game, rng = pyspiel.load_game("checkers"), random.Random(0)
+    game = pyspiel.load_game("checkers")
+    rng = random.Random(0)
 
     def play() -> int:
         for _ in range(games):

@@ -81,7 +81,8 @@ def main(file: Positional[Path | None] = None, against: Path | None = None) -> N
         for path in (file, tenfold):
             games, seconds, peak = measure(path)
             figures.append((seconds, peak))
-            size, rate = path.stat().st_size / 1000, games / seconds
+            size = path.stat().st_size / 1000
+            rate = games / seconds
             print(f"{size:8,.0f} {games:7,} {seconds:7.2f} {rate:8,.0f} {peak / 1000:8,.0f}")
         if against:
             checkouts = Path(__file__).resolve().parents[1], against

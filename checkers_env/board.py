@@ -20,18 +20,23 @@ from checkers_env.variants import AMERICAN, Variant, variant_of
 
 MAX_PERFT_DEPTH = 20
 _MAX_LISTED = 50  # moves in a message
-_COLORS, _RANK_OF = tuple(Color), attrgetter("rank")
+_COLORS = tuple(Color)
+_RANK_OF = attrgetter("rank")
 _FLOAT32, _INT8, _INT64 = map(np.dtype, (np.float32, np.int8, np.int64))
 _NO_HISTORY = np.zeros(2, np.int64)  # room for one ply, which kernels write and never read
+_IN_NEXT_NODE = np.zeros(0, np.int64)
+_LONG_HISTORY = 100  # plies; the official rules draw before then
 
 # A board is a chain of nodes that never change, so that copies share it: the game, its history and
 # its status; the node before, or None; and the whole move that led from there, if it is known.
+# A long history is kept only by the node after, whose own begins with it, or memory would grow with
+# the square of the quiet plies. `_previous` gives it back.
 Node = tuple[Records, Words, Status, Any, Move | None]
 _GAMES: Final = 0
 _HISTORY: Final = 1
 _STATUS: Final = 2
 _BEFORE: Final = 3
-_TURN, _JUMPER = range(2)
+_TURN, _JUMPER, _TERMINATION, _PLIES = range(4)
 
 
 class Board:
@@ -137,7 +142,8 @@ class Board:
         whole = None if before[_STATUS][_JUMPER] else option.move
         for action in option.actions:
             node = self._after(node, action, before, whole)
-        self._node, self._options = node, None
+        self._node = node
+        self._options = None
         return option.move
 
     def step(self, action: int) -> None:
@@ -148,17 +154,21 @@ class Board:
         node = self._after(self._node, action, self._node, None)
         if node[_STATUS][_TURN] < 0:
             raise IllegalMoveError(illegal_action_message(self, action))
-        self._node, self._options = node, None
+        self._node = node
+        self._options = None
 
     def pop(self) -> None:
         """Undo the last `push` or `step`. Raises `IndexError` if there is none."""
-        if self._node[_BEFORE] is None:
+        before = _previous(self._node)
+        if before is None:
             raise IndexError("there is no move to undo")
-        self._node, self._options = self._node[_BEFORE], None
+        self._node = before
+        self._options = None
 
     def hop(self, action: int) -> tuple[int, int]:
         """The squares that an action goes from and to here, in standard numbers."""
-        number, pieces = action_number(action, self.variant.actions), self.pieces
+        number = action_number(action, self.variant.actions)
+        pieces = self.pieces
         start, ahead, reach = self._packing.ray(number, self.turn)
         reach += any(pieces[s].color != self.turn for s in ahead[:reach] if s in pieces)
         if reach > len(ahead):
@@ -199,8 +209,11 @@ class Board:
     def copy(self) -> Self:
         """An independent board with the same history."""
         twin = object.__new__(type(self))
-        twin._packing, twin._rules, twin._rule_set = self._packing, self._rules, self._rule_set
-        twin._node, twin._options = self._node, self._options
+        twin._packing = self._packing
+        twin._rules = self._rules
+        twin._rule_set = self._rule_set
+        twin._node = self._node
+        twin._options = self._options
         if self.__dict__:  # a subclass's attributes
             twin.__dict__.update(self.__dict__)
         return twin
@@ -236,7 +249,8 @@ class Board:
         steps = [(state.pop("_games"), state.pop("_history"))]
         for games, history in reversed(state.pop("_undo")):
             steps.append((games, steps[-1][1] if history is None else history))
-        node, rulebook = None, self._packing.rulebook
+        node = None
+        rulebook = self._packing.rulebook
         for stored, history in reversed(steps):
             games = np.zeros(1, rulebook.GAME)
             for field in rulebook.STORED:
@@ -247,7 +261,8 @@ class Board:
         vars(self).update(state)
 
     def __repr__(self) -> str:
-        fen, variant = notation.write_fen(self.turn, self.pieces), self.variant
+        fen = notation.write_fen(self.turn, self.pieces)
+        variant = self.variant
         if self.jumping:
             game = "" if variant is AMERICAN else f", {variant}"
             return f"<Board {fen}{game}, jumping from {variant.square_name(self.jumping)}>"
@@ -262,12 +277,15 @@ class Board:
     def _repr_svg_(self) -> str:
         return rendering.svg(self)
 
+    def _repr_html_(self) -> str:  # JupyterLab shrinks this to fit, and cuts a bare SVG off
+        return rendering.svg(self)._repr_html_()
+
     def _nodes(self) -> Iterator[Node]:
         """From the present back to the root."""
-        node = self._node
+        node: Node | None = self._node
         while node:
             yield node
-            node = node[_BEFORE]
+            node = _previous(node)
 
     def _judged(self, games: Records, history: Words, before: Node | None = None) -> Node:
         return (
@@ -287,6 +305,8 @@ class Board:
             after = packing.more_blanks()
         longer = np.empty(plies * packing.key_words, _INT64) if plies else _NO_HISTORY
         status = packing.advance.call(games, history, action, after, longer, self._rule_set)
+        if status[_PLIES] > _LONG_HISTORY:
+            before = games, _IN_NEXT_NODE, *before[_STATUS:]
         return after, longer, status, before, move
 
     def _move_to(self, node: Node) -> Move | None:
@@ -327,20 +347,26 @@ class Board:
 
     def _objection(self, path: tuple[Any, ...]) -> str:
         """Why no legal move follows `path`."""
-        legal, mover = self.legal_moves, self.turn.name.title()
+        legal = self.legal_moves
+        mover = self.turn.name.title()
         if not legal:
             return f"the game is over, as {mover} has no move"
         if longer := [move for move in legal if move.path[: len(path)] == path]:
             return f"you must finish the capture: {_either(longer)}"
+        captures = [move for move in legal if move.captures]
+        majority = self.variant.most_captures and any(move.captures[1:] for move in captures)
+        most = "by the majority rule you must capture as many pieces as you can"
         if self.jumping:
-            return f"you must go on jumping: {_either(legal)}"
-        piece, squares = self.pieces.get(path[0]), range(1, self.variant.squares + 1)
+            return f"{most if majority else 'you must go on jumping'}: {_either(legal)}"
+        piece = self.pieces.get(path[0])
+        squares = range(1, self.variant.squares + 1)
         square = self.variant.square_name(path[0]) if path[0] in squares else path[0]
         if piece is None or piece.color != self.turn:
             return f"{mover} has no piece on {square}; {mover} can play {_either(legal)}"
-        if self.rules.forced_capture and legal[0].captures:
-            most = " as many pieces as you can" if self.variant.most_captures else ""
-            return f"you must capture{most}: {_either(legal)}"
+        if self.rules.forced_capture and captures:
+            return f"{most if majority else 'you must capture'}: {_either(legal)}"
+        if majority and path[-1] in squares and self.variant.distance(path[0], path[-1]) != 1:
+            return f"{most}: {_either(captures)}"
         if same_piece := [move for move in legal if move.path[0] == path[0]]:
             return f"the {'king' if piece.king else 'man'} there can play {_either(same_piece)}"
         return f"the piece on {square} cannot move; {mover} can play {_either(legal)}"
@@ -358,7 +384,8 @@ def perft(board: Board, depth: int, *, merge: bool = False) -> int:
     one_of("merge", merge, (True, False))
     if depth == 0:
         return 1
-    packing, options = board._packing, board._legal()
+    packing = board._packing
+    options = board._legal()
     # Python walks the top of a deep tree, so Ctrl-C works.
     if depth <= (5 if board.variant.flying else 7) and not board.jumping:
         position: Any = board._node[_GAMES][["own", "enemy", "kings"]].item()
@@ -433,6 +460,13 @@ def board_from_arrays(
     return board
 
 
+def _previous(node: Node) -> Node | None:
+    before: Node | None = node[_BEFORE]
+    if before and before[_HISTORY] is _IN_NEXT_NODE:
+        return before[_GAMES], node[_HISTORY], *before[_STATUS:]
+    return before
+
+
 @lru_cache(maxsize=64)
 def _start(variant: Variant, rules: RuleSet) -> Node:
     packing = packing_of(variant)
@@ -443,5 +477,6 @@ def _start(variant: Variant, rules: RuleSet) -> Node:
 def _either(moves: Sequence[Move]) -> str:
     *others, last = map(str, moves[:_MAX_LISTED])
     if len(moves) > _MAX_LISTED:
-        others, last = [*others, last], f"{len(moves) - _MAX_LISTED:,} more"
+        others = [*others, last]
+        last = f"{len(moves) - _MAX_LISTED:,} more"
     return f"{', '.join(others)} or {last}" if others else last

@@ -107,7 +107,8 @@ def _square(name: str, variant: Variant) -> int:
             return int(name)
         last = variant.squares
         raise ValueError(f"square {name} is off the board, whose squares are 1 to {last}")
-    file, rank = ord(name[0]) - ord("A"), int(name[1])
+    file = ord(name[0]) - ord("A")
+    rank = int(name[1])
     if variant.size > 8 or max(file + 1, rank) > variant.size:
         raise ValueError(f"{name.lower()} is not among the squares, 1 to {variant.squares}")
     # Letters name the squares as the first mover sees them, with a1 at that player's left.
@@ -138,7 +139,9 @@ def _read_fields(fen: str, variant: Variant) -> tuple[Setup, bool]:
         raise ValueError("it has no side to move; it must begin with 'B:' or 'W:'")
 
     pieces: dict[int, Piece] = {}
-    listed, quiet, lettered = set(), 0, False
+    listed = set()
+    quiet = 0
+    lettered = False
     for side in filter(None, sides):
         if counter := _FEN_COUNTER.fullmatch(side):  # F, the move number, has no bearing on play
             if counter[1] == "H":
@@ -172,7 +175,8 @@ def _read_pieces(entries: str, variant: Variant) -> Iterator[tuple[int, bool]]:
         match = _FEN_ENTRY.fullmatch(entry)
         if not match:
             raise ValueError(f"{brief(entry)} is not a square (14), a king (K14) or a range (1-12)")
-        first, last = _square(match[2], variant), _square(match[3] or match[2], variant)
+        first = _square(match[2], variant)
+        last = _square(match[3] or match[2], variant)
         if last < first:
             raise ValueError(f"the range {entry} runs backwards")
         for square in range(first, last + 1):

@@ -152,6 +152,10 @@ class Variant:
         row, place = divmod(square - 1, self.size // 2)
         return row, 2 * place + (row + 1) % 2
 
+    def distance(self, start: int, end: int) -> int:
+        """How many rows apart two squares are, which along a diagonal is how many steps."""
+        return abs(self.row_and_column(start)[0] - self.row_and_column(end)[0])
+
     def square_at(self, row: int, column: int) -> int | None:
         """The square there, or `None` for a light one or one off the board."""
         dark = 0 <= row < self.size and 0 <= column < self.size and (row + column) % 2

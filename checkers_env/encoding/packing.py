@@ -44,16 +44,20 @@ class Packing(ABC):
     """How one variant lies in its rulebook. `bits[n - 1]` is square `n` of the mover's frame."""
 
     def __init__(self, variant: Variant, bits: Sequence[int]) -> None:
-        self.variant, self._bits = variant, bits
+        self.variant = variant
+        self._bits = bits
         self._squares = {bit: square for square, bit in enumerate(bits, start=1)}
         self.rulebook: ModuleType = rulebook.rulebook_of(self.rule_set(variant.rules))
-        self.shape, self.actions = variant.observation_shape, variant.actions
+        self.shape = variant.observation_shape
+        self.actions = variant.actions
         self.key_words: int = self.rulebook.KEY_WORDS
         self.blanks: list[Records] = []
         # By colour and path, the moves of one hop met so far: checking a guess beats listing all.
         self.single_hops: tuple[dict[tuple[int, ...], Option], ...] = {}, {}
-        self.judge, self.advance = Shortcut(boards.judge), Shortcut(boards.advance)
-        self.observe, self.write_mask = Shortcut(boards.observe), Shortcut(boards.write_mask)
+        self.judge = Shortcut(boards.judge)
+        self.advance = Shortcut(boards.advance)
+        self.observe = Shortcut(boards.observe)
+        self.write_mask = Shortcut(boards.write_mask)
         self.is_move = Shortcut(boards.is_move)
 
     @abstractmethod
@@ -94,18 +98,23 @@ class Packing(ABC):
 
     def games_at(self, turn: Color, pieces: Mapping[int, Piece], quiet: int = 0) -> Records:
         """A `GAME[1]` array, not yet judged."""
-        sides, kings = [0, 0], 0
+        sides = [0, 0]
+        kings = 0
         for square, piece in pieces.items():
             bit = self._bits[self.variant.in_frame(square, turn) - 1]
             sides[piece.color != turn] |= bit
             kings |= bit * piece.king
         games = np.zeros(1, self.rulebook.GAME)
         games["own"], games["enemy"] = sides
-        games["kings"], games["turn"], games["quiet"] = kings, turn, quiet
+        games["kings"] = kings
+        games["turn"] = turn
+        games["quiet"] = quiet
         return games
 
     def pieces(self, game: Record) -> dict[int, Piece]:
-        turn, own, kings = int(game["turn"]), int(game["own"]), int(game["kings"])
+        turn = int(game["turn"])
+        own = int(game["own"])
+        kings = int(game["kings"])
         occupied = own | int(game["enemy"]) | self.captured(game)
         ascending = reversed(self._bits) if turn else self._bits
         return {
@@ -117,7 +126,8 @@ class Packing(ABC):
     def ray(self, action: int, color: int) -> tuple[int, list[int], int]:
         """An action's first square, those that lie ahead of it, and its reach."""
         kind, index = divmod(action, self.variant.squares)
-        (row, column), (down, right) = self.variant.row_and_column(index + 1), _DIRECTIONS[kind % 4]
+        (row, column) = self.variant.row_and_column(index + 1)
+        (down, right) = _DIRECTIONS[kind % 4]
         steps = range(self.variant.size)
         line = (self.variant.square_at(row + far * down, column + far * right) for far in steps)
         start, *ahead = (self.variant.in_frame(square, color) for square in line if square)
@@ -157,7 +167,8 @@ class _AmericanPacking(Packing):
     def options(self, games: Records, turn: int, rules: RuleSet) -> list[Option]:
         words = np.empty(_ROOM, _INT64)
         count = self._moves_of.call(games, words, rules)
-        listed, known = words[:count].tolist(), self._known[turn]
+        listed = words[:count].tolist()
+        known = self._known[turn]
         try:
             return [known[word] for word in listed]
         except KeyError:
@@ -181,7 +192,9 @@ class _AmericanPacking(Packing):
 
     def _unpack(self, color: int, word: int) -> Option:
         taken = american_moves.captured_by(word)
-        piece, path, captures = american_moves.origin_of(word), [], []
+        piece = american_moves.origin_of(word)
+        path = []
+        captures = []
         for hop in range(max(1, taken.bit_count())):
             path.append(self._squares[piece])
             action = AMERICAN.squares * american_moves.direction_of(word, hop)
@@ -204,10 +217,13 @@ class _FlyingPacking(Packing):
         return FlyingRules._make((*_counts(rules), *board, *captures, *variant.endings))
 
     def options(self, games: Records, turn: int, rules: RuleSet) -> list[Option]:
-        room, count, width = 0, 32, 1 + 2 * MAX_HOPS
+        room = 0
+        count = 32
+        width = 1 + 2 * MAX_HOPS
         while count > room:
             room = count
-            rows, words = np.zeros((room, width), np.uint8), np.empty(room, np.int64)
+            rows = np.zeros((room, width), np.uint8)
+            words = np.empty(room, np.int64)
             count = self._write_paths.call(games, rows, words, rules)
         paths = rows[:count, :].view(f"S{width}")[:, 0].tolist()  # without the closing zeros
         return [self._unpack(*each, turn) for each in zip(paths, words.tolist(), strict=False)]

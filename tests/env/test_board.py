@@ -2,6 +2,7 @@ import copy
 import pickle
 import subprocess
 import sys
+import tracemalloc
 
 import gymnasium
 import numpy as np
@@ -180,7 +181,7 @@ def test_an_illegal_action_lists_the_legal_ones():
         (lambda: Rules(quiet_plies=0), "quiet_plies .* from 1"),
         (lambda: Rules(quiet_plies=2.5), "quiet_plies"),
         (lambda: Rules(forced_capture="no"), "True, False"),
-        (lambda: Board(rules={"quiet_plies": 5}), "must be a checkers_env.Rules"),
+        (lambda: Board(rules="casual"), "must be a checkers_env.Rules"),
         (lambda: perft(Board(), 21), "from 0 to 20"),
         (lambda: perft(DOUBLE_JUMP, 1), "takes a Board"),
     ],
@@ -190,6 +191,7 @@ def test_bad_arguments(call, message):
         call()
 
 
+@pytest.mark.slow
 def test_the_package_imports_no_learning_library():
     code = """
 import sys, gymnasium, checkers_env.lowlevel, checkers_env.opponents, checkers_env.pdn
@@ -199,3 +201,52 @@ print(*{name.partition(".")[0] for name in sys.modules})
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "numba" in loaded
     assert not {"torch", "agents", "pettingzoo", "stable_baselines3", "tianshou"} & set(loaded)
+
+
+def test_a_refusal_under_the_majority_rule_names_it():
+    fen = "W:Wa3,g3,h2:Bb4,Kf4,f6"
+    for rules in None, Rules(forced_capture=False):
+        with pytest.raises(IllegalMoveError, match=r"majority rule.*: g3xe5xg7$"):
+            Board(fen, variant="brazilian", rules=rules).push("a3xc5")
+    with pytest.raises(IllegalMoveError, match="you must capture: a3:c5 or g3:e5:g7"):
+        Board(fen, variant="russian").push("g3-h4")
+    with pytest.raises(IllegalMoveError, match="you must capture: a3xc5"):
+        Board("W:Wa3,g3:Bb4", variant="brazilian").push("g3-h4")
+
+
+TO_AND_FRO = ["1-5", "32-28", "5-1", "28-32"]
+
+
+def test_memory_grows_in_step_with_a_run_of_quiet_moves():
+    board = Board("B:WK32:BK1")
+    board.copy().push("1-5")  # loads the kernels
+    tracemalloc.start()
+    for move in TO_AND_FRO * 500:
+        board.push(move)
+    used, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert used < 2000 * 1000  # with a history in each position, 8,000 bytes a ply
+
+
+@pytest.mark.parametrize("fen", ["B:WK32:BK1,12", "B:WK32:BK1,12:H150"])
+def test_a_long_history_survives_undoing_branching_and_pickling(fen):
+    board = Board(fen, rules=Rules(repetitions=80, quiet_plies=None))
+    planes = []
+    for move in [*TO_AND_FRO * 40, "12-16", "32-28"]:
+        planes.append(board.observation())
+        board.push(move)
+    for twin in board.copy(), pickle.loads(pickle.dumps(board)):
+        for ply in range(161, 0, -1):
+            move = twin.last_move
+            twin.pop()
+            branch = twin.copy()
+            branch.push(twin.legal_moves[-1])
+            if ply < 161:
+                branch.pop()
+                branch.push(move)  # which counts the repetitions afresh
+                assert (branch.observation() == planes[ply + 1]).all()
+        root = twin.root()
+        for move in TO_AND_FRO:
+            root.push(move)
+        assert (root.observation() == planes[4]).all()
+    assert planes[159][6].max() == pytest.approx(39 / 79)
