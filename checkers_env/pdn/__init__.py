@@ -1,6 +1,6 @@
 """Recorded games in Portable Draughts Notation. docs/notation.md describes the format.
 
-Reading runs through `reading` (bytes to text), `scanning` (text to each game's tokens), `judging`
+Reading runs through `decoding` (bytes to text), `scanning` (text to each game's tokens), `judging`
 (which game it is) and `replay` (written moves to legal ones).
 """
 

@@ -29,12 +29,14 @@ class TrainingArrays(NamedTuple):
 
 def to_arrays(games: Game | Iterable[Game]) -> TrainingArrays:
     """Every hop of the games, in order. A game with no result is judged by its last position."""
-    observations, masks = bytearray(), bytearray()
+    observations = bytearray()
+    masks = bytearray()
     actions: list[int] = []
     results: list[float] = []
     variant = None
     for number, game in enumerate(each_game(games), 1):
-        board, signs = game.start(), []
+        board = game.start()
+        signs = []
         variant = variant or board.variant
         if board.variant is not variant:
             raise ValueError(f"game {number} is {board.variant}, but game 1 is {variant}")

@@ -72,7 +72,8 @@ class Game(Variation):
         variant = AMERICAN
         with suppress(ValueError):  # a game that cannot be played still has a result
             variant = self.variant
-        return pdn_tags.result_in(pdn_tags.standard(self.tags), variant).replace("0-0", "*")
+        written = pdn_tags.standard(self.tags).get("Result", "")
+        return pdn_tags.result_of(written, variant).replace("0-0", "*")
 
     def start(self) -> Board:
         """A new board with the position before the first move."""

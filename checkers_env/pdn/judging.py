@@ -31,7 +31,8 @@ class Judge:
     """
 
     def __init__(self, wanted: Variant | str | None) -> None:
-        self._any, self._guessing = wanted == "any", wanted in (None, "any")
+        self._any = wanted == "any"
+        self._guessing = wanted in (None, "any")
         self._variant = AMERICAN if wanted is None or self._any else variant_of(wanted)
         self._shown: tuple[list[Variant], int] | None = None  # and by which game
 
@@ -46,7 +47,8 @@ class Judge:
             yield from self._release(verdict)
 
     def _verdicts(self, text: Iterator[str]) -> Iterator[_Verdict]:
-        number, has_text = 0, False
+        number = 0
+        has_text = False
         stray: list[Doubt] = []  # about text above the first game, if there proves to be one
         try:
             for passage in passages(Scanner(text)):

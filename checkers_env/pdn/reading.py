@@ -1,20 +1,17 @@
 """Games from a path, an open file or a string, one at a time."""
 
-import codecs
 import errno
 import inspect
 import io
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from charset_normalizer import from_bytes
-
 from checkers_env.pdn import syntax
+from checkers_env.pdn.decoding import text_of
 from checkers_env.pdn.errors import PdnError, PdnWarning
 from checkers_env.pdn.game import Game
 from checkers_env.pdn.judging import Judge
@@ -23,17 +20,6 @@ from checkers_env.variants import VARIANTS, Variant
 
 Errors = Literal["raise", "skip"]
 _Opener = Callable[[], AbstractContextManager[IO[Any]]]
-
-_PIECE = 8192
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or an office document: unpack it, or save it as plain text",
-    b"\x1f\x8b": "a gzip archive: unpack it, or pass gzip.open(path)",
-    b"\xd0\xcf\x11\xe0": "an office document: save it as plain text",
-    b"{\\rtf": "rich text (RTF): save it as plain text",
-    b"%PDF-": "a PDF: copy its games into a text file",
-}
-_LINE_NOT_IN_UTF8 = re.compile(r"(?<![^\r\n])[^\r\n\udc80-\udcff]*+[\udc80-\udcff][^\r\n]*")
 
 
 def read(
@@ -48,7 +34,7 @@ def read(
     Args:
         source: A path, or a file open for text or bytes, which is left open.
         errors: What a bad game does: `"raise"` a `PdnError`, or `"skip"` with a `PdnWarning`.
-        encoding: Such as `"cp1251"`, for bytes that are neither Unicode nor Western European.
+        encoding: Such as `"cp1250"`. By default it is found among Unicode, cp1252 and cp1251.
         variant: The game that the file holds, or `"any"` to follow each game's GameType tag. By
             default it is American, unless the file shows otherwise, which is an error.
     """
@@ -103,7 +89,8 @@ def _games(
 ) -> Iterator[Game]:
     name = syntax.printable(name)
     with opener() as file:
-        for found, number in judge.findings(_text_of(file, encoding)):
+        text = text_of(file, encoding, lambda cause: _warn(PdnWarning(cause, file=name)))
+        for found, number in judge.findings(text):
             if isinstance(found, Game):
                 yield found
                 continue
@@ -112,49 +99,6 @@ def _games(
             warning = PdnWarning(found.cause, found.line, number, name)
             warning.skipped = isinstance(found, PdnError)
             _warn(warning)
-
-
-def _text_of(file: IO[Any], encoding: str | None) -> Iterator[str]:
-    """A binary or a text file, a little at a time, with plain line ends."""
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    try:
-        piece, decoder = file.read(_PIECE), None
-        if not isinstance(piece, str):
-            while len(piece) < _PIECE and (more := file.read(_PIECE)):  # a pipe gives a few bytes
-                piece += more
-            decoder = _decoder(piece, encoding)
-        while True:
-            text = piece if decoder is None else decoder.decode(piece, final=not piece)
-            if decoder and not text.isascii():
-                text = _LINE_NOT_IN_UTF8.sub(_as_windows, text)
-            yield line_ends.decode(text, final=not piece)
-            if not piece:
-                return
-            piece = file.read(_PIECE)
-    except UnicodeError as error:
-        advice = "pass its path, with the right encoding= or none"
-        raise PdnError(f"it was opened in the wrong encoding ({error}); {advice}") from None
-
-
-def _decoder(head: bytes, encoding: str | None) -> codecs.IncrementalDecoder:
-    for signature, advice in _OTHER_FORMATS.items():
-        if head.startswith(signature):
-            raise PdnError(f"this is not PDN but {advice}")
-    if encoding:
-        return codecs.getincrementaldecoder(encoding)()
-    if head.rstrip(b"\0").count(0) <= 1 + len(head) / 1000:  # some old files are padded
-        return codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    # Moves are mostly digits and signs, which the default threshold takes for noise.
-    match = from_bytes(head[: len(head) & ~3], cp_isolation=_WIDE_ENCODINGS, threshold=1).best()
-    if not match:
-        raise PdnError("this is not PDN but a binary file")
-    return codecs.getincrementaldecoder(match.encoding)("replace")
-
-
-def _as_windows(line: re.Match[str]) -> str:
-    """Collections are joined together from files in UTF-8 and files in Windows-1252."""
-    text = line[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-    return text.replace("\ufffd", " ")  # Latin-1 has control characters there
 
 
 def _warn(warning: PdnWarning) -> None:

@@ -58,11 +58,25 @@ def game_of(passage: Passage, variant: Variant, doubts: list[Doubt]) -> Game:
     """The passage as a game of `variant`. Raises `PdnError`, and adds to `doubts`."""
     header = _header(passage, variant, doubts)
     board = _starting_board(header, passage.tags, variant)
+    body = _without_result(passage)
     try:
-        return Game(tags=header, **vars(_line(passage.body, board, doubts)))
+        return Game(tags=header, **vars(_line(body, board, doubts)))
     except PdnError:
-        _check_kind(passage.body, board)
+        _check_kind(body, board)
         raise
+
+
+def _without_result(passage: Passage) -> list[Token]:
+    """A score such as 4-6 looks like a move. It is the result if it is last and in the tag."""
+    body = passage.body
+    results = [tag.value for tag in passage.tags if tag.name.lower() == "result"]
+    if passage.ending or not results:
+        return body
+    play = (token for token in reversed(body) if token.kind not in (Kind.COMMENT, Kind.PROSE))
+    last = next(play, None)
+    if last and tags.plain_result(last.text) == tags.plain_result(results[-1]):
+        return [token for token in body if token is not last]
+    return body
 
 
 def _header(passage: Passage, variant: Variant, doubts: list[Doubt]) -> dict[str, str]:
@@ -74,15 +88,16 @@ def _header(passage: Passage, variant: Variant, doubts: list[Doubt]) -> dict[str
         name = tags.standard_name(tag.name)
         if name == "FEN" and header.get(name, tag.value) != tag.value:
             doubts.append(Doubt("the game has two FEN tags, and the last one counts", tag.line))
-        header[name], lines[name] = tag.value, tag.line
+        header[name] = tag.value
+        lines[name] = tag.line
     if variant is not AMERICAN and not header.get("GameType", "").strip("? "):
         header["GameType"] = tags.game_type(variant)
     header = tags.standard(header, lambda cause: doubts.append(Doubt(cause, lines["FEN"])))
     ending = passage.ending
-    if ending and (result := tags.read_result(ending.text, variant) or "*") != "*":
+    if ending and (result := tags.result_of(ending.text, variant)) != "*":
         if not header.get("Result", "").strip("?- "):
-            header["Result"] = result
-        elif tags.result_in(header, variant) != result:
+            header["Result"] = tags.read_result(ending.text, variant) or ending.text
+        elif tags.result_of(header["Result"], variant) != result:
             cause = f"the Result tag {brief(header['Result'])} outranks the {result} at the end"
             doubts.append(Doubt(cause, ending.line))
     return header
@@ -132,9 +147,11 @@ def _line(tokens: list[Token], start: Board, doubts: list[Doubt]) -> Variation:
         return line
     comments: dict[int, list[str]] = {}
     marks: dict[int, list[str]] = {}
-    board, played = start.copy(), 0
+    board = start.copy()
+    played = 0
     for count, note in draft.notes:
-        token, comment = note[0], note[0].text.strip()
+        token = note[0]
+        comment = note[0].text.strip()
         if token.kind is Kind.COMMENT:
             comment = _comment(token, doubts)
         elif token.kind is Kind.PROSE:
@@ -178,7 +195,8 @@ def _add_mark(marks: list[str], token: Token) -> bool:
 
 def _variation(tokens: list[Token], board: Board | None, doubts: list[Doubt]) -> Variation | str:
     """What stands in parentheses: a variation, or else the text for a comment."""
-    inside, problem = tokens[1:-1], "it follows no move"
+    inside = tokens[1:-1]
+    problem = "it follows no move"
     if not any(token.kind is Kind.MOVE for token in inside):
         problem = "it has no moves"
     elif board:
@@ -200,14 +218,18 @@ def _variation(tokens: list[Token], board: Board | None, doubts: list[Doubt]) ->
 
 
 def _draft(tokens: list[Token], variant: Variant, doubts: list[Doubt]) -> _Draft:
-    draft, number = _Draft(), None
-    rest, move, move_number = iter(tokens), Kind.MOVE, Kind.NUMBER  # an enum is slow to look in
+    draft = _Draft()
+    number = None
+    rest = iter(tokens)
+    move = Kind.MOVE
+    move_number = Kind.NUMBER  # an enum is slow to look in
     try:
         for token in rest:
             if token.kind is move:
                 _add_move(draft.moves, token, variant)
             elif token.kind is move_number:
-                last, number = number, int(token.value)
+                last = number
+                number = int(token.value)
                 if draft.moves and last is not None and number - last not in (0, 1):
                     cause = f"move {token.value} follows move {last}, so some may be missing"
                     doubts.append(Doubt(cause, token.line))
@@ -219,7 +241,8 @@ def _draft(tokens: list[Token], variant: Variant, doubts: list[Doubt]) -> _Draft
                 cause = "a new position among the moves is not supported; make it another game"
                 raise PdnError(cause, token.line)
             else:
-                note, depth = [token], int(token.kind is Kind.OPEN)
+                note = [token]
+                depth = int(token.kind is Kind.OPEN)
                 while depth:
                     if (inner := next(rest, None)) is None:
                         raise PdnError("this '(' is never closed", token.line)
@@ -255,8 +278,7 @@ def _read_move(text: str, variant: Variant) -> tuple[Move, str]:
 
 
 def _may_jump(move: Move, variant: Variant) -> bool:
-    first, last = (variant.row_and_column(move.path[end])[0] for end in (0, -1))
-    return variant.flying or (first - last) % 2 == 0
+    return variant.flying or variant.distance(move.path[0], move.path[-1]) % 2 == 0
 
 
 def _settle(draft: _Draft, board: Board) -> list[Move]:

@@ -62,9 +62,16 @@ class Scanner:
     """
 
     def __init__(self, pieces: Iterator[str]) -> None:
-        self.playing, self.number, self.depth = False, 0, 0
-        self._pieces, self._text, self._at, self._dropped = pieces, "", 0, 0
-        self._line, self._breaks, self._last = 1, 0, Kind.FILLER
+        self.playing = False
+        self.number = 0
+        self.depth = 0
+        self._pieces = pieces
+        self._text = ""
+        self._at = 0
+        self._dropped = 0
+        self._line = 1
+        self._breaks = 0
+        self._last = Kind.FILLER
         self._line_of_move = 0
 
     def __iter__(self) -> Iterator[Token]:
@@ -82,7 +89,9 @@ class Scanner:
         """The tokens of the plainly written moves that follow a move, made in bulk for speed."""
         tokens: list[Token] = []
         if run := syntax.PLAIN_PLAY.match(self._text, self._at):
-            end, number, move = self._dropped + run.end(), Kind.NUMBER, Kind.MOVE
+            end = self._dropped + run.end()
+            number = Kind.NUMBER
+            move = Kind.MOVE
             for line, text in enumerate(run[0].replace(".", ". ").split("\n"), self._line):
                 tokens += [
                     Token(number, word, word[:-1], "", line, 0, end)
@@ -90,39 +99,46 @@ class Scanner:
                     else Token(move, word, "", "", line, 0, end)
                     for word in text.split()
                 ]
-            self._at, self._line = run.end(), line
+            self._at = run.end()
+            self._line = line
         self._line_of_move = self._line
         return tokens
 
     def _fill(self, wanted: int) -> bool:
         """Read until `wanted` characters lie ahead. False if the file has no more."""
-        pieces, ahead = [], len(self._text) - self._at
+        pieces = []
+        ahead = len(self._text) - self._at
         while ahead < wanted and (piece := next(self._pieces, None)) is not None:
             pieces.append(piece)
             ahead += len(piece)
         if pieces:
             done = max(0, self._at - 8)  # patterns look back a little
             self._text = "".join([self._text[done:], *pieces])
-            self._at, self._dropped = self._at - done, self._dropped + done
+            self._at = self._at - done
+            self._dropped = self._dropped + done
         return bool(pieces)
 
     def _pass(self, end: int) -> None:
         breaks = self._text.count("\n", self._at, end)
-        self._at, self._line, self._breaks = end, self._line + breaks, self._breaks + breaks
+        self._at = end
+        self._line = self._line + breaks
+        self._breaks = self._breaks + breaks
 
     def _take(self, kind: Kind, end: int, value: str = "", name: str = "") -> Token:
         text = self._text[self._at : end]
         token = Token(kind, text, value, name, self._line, self._breaks, self._dropped + end)
         if kind is not Kind.FILLER:
             self._pass(end)
-            self._breaks, self._last = 0, kind
+            self._breaks = 0
+            self._last = kind
         return token
 
     def _next(self) -> Token:
         match = syntax.TOKEN.match(self._text, self._at)
         if not match:
             return self._prose()
-        text, end = match[0], match.end()
+        text = match[0]
+        end = match.end()
         match match.lastgroup:
             case "move" | "open" | "close" as kind:
                 return self._take(Kind[kind.upper()], end)
@@ -271,10 +287,12 @@ class Passage:
 
 
 def passages(scanner: Scanner) -> Iterator[Passage]:
-    passage, tags_seen = Passage(), False
+    passage = Passage()
+    tags_seen = False
     for token in scanner:
         if _begins_another(passage, token):
-            done, passage = passage, Passage()
+            done = passage
+            passage = Passage()
             tags_seen = tags_seen or bool(done.tags or token.name)
             if not done.excess:
                 done.is_game = _is_game(done, tags_seen)

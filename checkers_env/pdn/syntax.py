@@ -46,7 +46,11 @@ _NUMBERED_MOVE = rf"{_NUMBER} [\s.\u2026]{{0,20}}+ {_MOVE}"
 _FIRST_NUMBER = rf"0?1{_PAD}[.)](?![ ]?\.)"
 _HALF = r"(?:1[/\u2044]2|\u00bd|0?[.,]5)"
 _TO = rf"{_PAD}(?:{_DASH}{{1,2}}|:){_PAD}"
-_RESULT = rf"""(?:{_HALF}{_TO}{_HALF} | [012]{_TO}0 | 0{_TO}[12] | 1{_TO}1 | 1{_TO}O | O{_TO}1
+_UNEVEN_DRAW = rf"""1\+{_TO}1{_DASH}? | 1{_DASH}?{_TO}1\+
+    | 1{_PAD}{_HALF}{_TO}{_HALF} | {_HALF}{_TO}1{_PAD}{_HALF}
+    | 1[.,]\d\d{_TO}0[.,]\d\d | 0[.,]\d\d{_TO}1[.,]\d\d"""
+_RESULT = rf"""(?:{_UNEVEN_DRAW}
+    | {_HALF}{_TO}{_HALF} | [012]{_TO}0 | 0{_TO}[12] | 1{_TO}1 | 1{_TO}O | O{_TO}1
     | 1/2 | \u00bd) (?![\d{_LOOKS_LIKE_DIGIT}](?!{_LETTER}) | \d | {_SIGN}\d | /)"""
 
 # Most of a real file: numbered moves in standard form, with nothing after them that could go on

@@ -1,6 +1,7 @@
 """What tags mean: the result, the starting position, the rules and the kind of draughts."""
 
 import dataclasses
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -12,7 +13,7 @@ from checkers_env import notation
 from checkers_env.board import Board
 from checkers_env.support.checks import brief
 from checkers_env.terms import Color, Rules
-from checkers_env.variants import AMERICAN, AMERICAN_6X6, VARIANTS, Variant
+from checkers_env.variants import AMERICAN, AMERICAN_6X6, INTERNATIONAL, VARIANTS, Variant
 
 KNOWN_NAMES = (
     *("Event", "Site", "Date", "Round", "Black", "White", "Result", "BlackElo", "WhiteElo"),
@@ -25,8 +26,8 @@ _STANDARD_FEN = re.compile(r"[BW](:[BW](K?\d+(-\d+)?(,K?\d+(-\d+)?)*)?){2}", re.
 _MEANINGS = {
     spelling: meaning
     for meaning, spellings in {
-        "first": "1-0 2-0",
-        "second": "0-1 0-2",
+        "first": "1-0 2-0 1-o 2-o",
+        "second": "0-1 0-2 o-1 o-2",
         "black": "blackwins blackwin blackwon redwins redwin redwon bw rw",
         "white": "whitewins whitewin whitewon ww",
         "draw": "1/2-1/2 1-1 1/2 0.5-0.5 .5-.5 = =-= draw drawn",
@@ -36,9 +37,14 @@ _MEANINGS = {
     for spelling in spellings.split()
 }
 _RESULT_SIGNS = str.maketrans(
-    {"\u2044": "/", ",": ".", " ": None, "O": "0"} | dict.fromkeys(notation.DASHES + ":", "-")
+    {"\u2044": "/", ",": ".", " ": None} | dict.fromkeys(notation.DASHES + ":", "-")
 )
+# Points that `_MEANINGS` does not list, such as 1+ - 1- or 1.01-0.99. One and a half reads 11/2.
+_POINTS = r"(\d{0,2}1/2|\d{1,2}(?:\.\d{1,3})?)"
+_SCORE = re.compile(rf"-?{_POINTS}[+-]?-{_POINTS}[+-]?")
+_REMARK = re.compile(r" +(?:[(\[{]|[^\W\d]{2})")
 
+_SET_UP_ON_LIDRAUGHTS = "99"  # its GameType for an international game from a set-up position
 _GAME_TYPES = {
     "0": "chess",
     "20": "international draughts",
@@ -57,6 +63,7 @@ _GAME_TYPES = {
     "41": "Spantsiretti draughts",
 }
 _PLAYABLE = {str(each.game_type): each for each in VARIANTS.values() if each.game_type}
+_PLAYABLE[_SET_UP_ON_LIDRAUGHTS] = INTERNATIONAL
 _NAMED_GAME = re.compile(
     r"(american|english|russian|brazilian|international)( checkers| draughts)?|checkers", re.I
 )
@@ -80,7 +87,8 @@ def standard(tags: Mapping[str, str], doubt: Callable[[str], None] | None = None
     with suppress(ValueError):  # `starting_board` reports it, and a bad FEN too
         variant = variant_in(tidy) or AMERICAN
         other_notation = "NS" if variant.letters else "AS"  # than the one that moves are written in
-        if re.match(rf"\d+,.,\d+,\d+,[{other_notation}]", tidy.get("GameType", "")):
+        unstandard = rf"\d+,.,\d+,\d+,[{other_notation}]| *{_SET_UP_ON_LIDRAUGHTS}"
+        if re.match(unstandard, tidy.get("GameType", "")):
             tidy["GameType"] = game_type(variant)
         if _STANDARD_FEN.fullmatch(tidy.get("FEN", "").removesuffix(".")):
             tidy["FEN"] = tidy["FEN"].removesuffix(".")
@@ -104,27 +112,45 @@ def standard_name(name: str) -> str:
 
 
 def read_result(text: str, variant: Variant) -> str | None:
-    """A result as `variant` writes it, or `None` if the text is not one."""
-    return _read_result(text[:40], variant)
+    """A result as `variant` writes it, or `None` if the text is no spelling of one of those."""
+    return _written(_MEANINGS.get(plain_result(text).replace("--", "-")), variant)
 
 
-@lru_cache(maxsize=256)
-def _read_result(text: str, variant: Variant) -> str | None:
-    plain = unicodedata.normalize("NFKC", text).translate(_RESULT_SIGNS)
-    meaning = _MEANINGS.get(plain.lower().replace("--", "-").rstrip(".!"))
+def result_of(text: str, variant: Variant) -> str:
+    """Who won, as `variant` writes it, by any score. A remark may follow, as in `1-0 (time)`."""
+    for part in text, _REMARK.split(text[:40])[0], text.strip().partition(" ")[0]:
+        if result := read_result(part, variant) or _written(_meaning_of_score(part), variant):
+            return result
+    return "*"
+
+
+def plain_result(text: str) -> str:
+    """Equal for texts that differ only in case, spaces or the shapes of their signs."""
+    return unicodedata.normalize("NFKC", text[:40]).translate(_RESULT_SIGNS).lower().rstrip(".!")
+
+
+def _meaning_of_score(text: str) -> str | None:
+    """The standard's other result formats share a draw's two points unevenly."""
+    score = _SCORE.fullmatch(plain_result(text))
+    if not score:
+        return None
+    first, second = (float(points.replace("1/2", ".5")) for points in score.groups())
+    if not (first and second):
+        return "first" if first else "second" if second else None
+    return "draw" if first == second or math.isclose(first + second, 2) else None
+
+
+@lru_cache(maxsize=64)
+def _written(meaning: str | None, variant: Variant) -> str | None:
     winners: dict[str, Color | None] = {color.name.lower(): color for color in Color}
     winners |= {"first": variant.first, "second": variant.first.other, "draw": None}
     return variant.results[winners[meaning]] if meaning in winners else meaning
 
 
-def result_in(tags: Mapping[str, str], variant: Variant) -> str:
-    """The result in standard tags, which may have a remark after it, as in `1-0 (time)`."""
-    return read_result(tags.get("Result", "").strip().partition(" ")[0], variant) or "*"
-
-
 def describing(start: Board) -> dict[str, str]:
     """The tags from which `starting_board` makes this board."""
-    tags, variant = {}, start.variant
+    tags = {}
+    variant = start.variant
     if variant is not AMERICAN:
         tags["GameType"] = game_type(variant)
     if start.key() != Board(variant=variant).key():
@@ -137,7 +163,8 @@ def describing(start: Board) -> dict[str, str]:
 
 def starting_board(tags: Mapping[str, str]) -> Board:
     """The board that standard tags describe."""
-    variant, fen = variant_in(tags) or AMERICAN, tags.get("FEN", "").strip()
+    variant = variant_in(tags) or AMERICAN
+    fen = tags.get("FEN", "").strip()
     if not fen and "1" in (tags.get("Setup"), tags.get("SetUp")):
         raise ValueError("the Setup tag announces a position, but the FEN tag is missing or empty")
     if fen and "QuietPlies" in tags:
@@ -157,7 +184,8 @@ def title(variant: Variant) -> str:
 
 def variant_in(tags: Mapping[str, str]) -> Variant | None:
     """The game that the tags announce, if any. Raises `ValueError` if it cannot be played."""
-    given, label = tags.get("GameType", ""), tags.get("Variant", "")
+    given = tags.get("GameType", "")
+    label = tags.get("Variant", "")
     if not given and not label:
         return None
     number, *details = given.replace(" ", "").split(",")

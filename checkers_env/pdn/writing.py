@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import TextIO
 
 from checkers_env.board import Board, moves_meant
@@ -97,7 +98,8 @@ def _count_plies(line: Variation, depth: int = 0) -> int:
 
 def _words(line: Variation, board: Board, ply: int) -> list[str]:
     """The line's text, in pieces that stay whole. `ply` is 0 for the first mover's first move."""
-    words, numbered = _comment(line, 0), True
+    words = _comment(line, 0)
+    numbered = True
     for count, given in enumerate(line.moves, 1):
         move = board.parse_move(given)
         dots = "..." if ply % 2 else "."
@@ -119,11 +121,23 @@ def _words(line: Variation, board: Board, ply: int) -> list[str]:
 
 
 def _short(move: Move, board: Board) -> str:
-    """A capture leaves out its middle squares, if it would read back the same without them."""
+    """A capture as the standard has it: only its ends, unless those fit another capture too.
+
+    Then every landing square is given, and a king that goes straight on lands right behind a piece.
+    """
+    if len(move.path) == 2:
+        return str(move)
     ends = move.path[0], move.path[-1]
-    if len(move.path) > 2 and moves_meant(board, ends) == [move]:
+    meant = moves_meant(board, ends)
+    if len(meant) == 1 and set(meant[0].captures) == set(move.captures):
         return str(board.variant.move(ends, move.captures))
-    return str(move)
+    alike = [
+        each
+        for each in board.legal_moves
+        if (each.path[0], each.path[-1]) == ends and each.captures == move.captures
+    ]
+    distance = board.variant.distance
+    return str(min(alike, key=lambda each: [distance(*hop) for hop in pairwise(each.path)]))
 
 
 def _marks(marks: str) -> str:

@@ -3,6 +3,8 @@
 import gzip
 import io
 import itertools
+import warnings
+from contextlib import nullcontext
 
 import pytest
 
@@ -13,6 +15,13 @@ pytestmark = pytest.mark.filterwarnings("error::checkers_env.pdn.PdnWarning")
 TEXT = (
     '[Black "Zo\u00eb \u0160imek"]\n\n1. 11\u201315 {\u201cOld\u201d\nline} 22-18 \u00bd-\u00bd\n\n'
 )
+
+
+def heard(encoding):
+    """Expects the warning about a guess at a code page, if `encoding` is one."""
+    if encoding.startswith("utf"):
+        return nullcontext()
+    return pytest.warns(pdn.PdnWarning, match=f"read as {encoding}; pass encoding='{encoding}'")
 
 
 class Endless:
@@ -35,7 +44,9 @@ def test_encodings_and_line_ends_read_alike(tmp_path, encoding, line_end):
     path = tmp_path / "games.pdn"
     path.write_bytes((TEXT * 2 + "1. 9-15").replace("\n", line_end).encode(encoding))
     games = pdn.read(path)
-    for game in itertools.islice(games, 2):
+    with heard(encoding):
+        good = list(itertools.islice(games, 2))
+    for game in good:
         assert game.tags == {"Black": "Zo\u00eb \u0160imek", "Result": "1/2-1/2"}
         assert game.comments == {1: "\u201cOld\u201d\nline"}
     with pytest.raises(pdn.PdnError, match=r"games\.pdn, game 3, line 11: "):
@@ -47,12 +58,35 @@ def test_encodings_and_line_ends_read_alike(tmp_path, encoding, line_end):
     "text", ["1. 9-13 {\u00b1} *", "1.\u00a011-15\u00a022-18", "1. 11\u201315 \u00bd-\u00bd"]
 )
 def test_a_few_signs_are_enough_to_tell_the_encoding(text, encoding):
-    assert list(pdn.parse(text.encode(encoding))) == list(pdn.parse(text))
+    with warnings.catch_warnings(action="ignore"):  # the code pages agree on these signs
+        assert list(pdn.parse(text.encode(encoding))) == list(pdn.parse(text))
 
 
-def test_an_accent_may_come_late_in_a_file():
-    *_, last = pdn.parse(("1. 11-15 *\n" * 1000 + TEXT).encode("cp1252"))
-    assert last.tags["Black"] == "Zo\u00eb \u0160imek"
+@pytest.mark.parametrize(
+    ("site", "encoding"),
+    [
+        ("\u041c\u043e\u0441\u043a\u0432\u0430", "cp1251"),
+        ("K\u00f6ln", "cp1252"),
+        ("\u041c\u043e\u0441\u043a\u0432\u0430", "utf-8"),
+    ],
+)
+@pytest.mark.parametrize("lines_before", [0, 5000])
+def test_one_name_among_much_else_survives_a_rewrite(tmp_path, site, encoding, lines_before):
+    filler = "% The games of the club's evenings, as they were written down\n"
+    text = f'{filler * lines_before}[Site "{site}"]\n' + "1. 11-15 22-18 2. 15x22 25x18 *\n" * 50
+    path = tmp_path / "games.pdn"
+    path.write_text(text, encoding)
+    with heard(encoding):
+        pdn.write(pdn.read(path), path)
+    assert path.read_text("utf-8").startswith(f'[Site "{site}"]')
+
+
+@pytest.mark.parametrize("padding", [b"\0" * 500, b"\x1a"], ids=["zeros", "DOS"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_padding_at_the_end_is_ignored(padding, encoding):
+    assert len(list(pdn.parse(b"1. 11-15 *" + padding))) == 1
+    with heard(encoding):
+        assert list(pdn.parse(TEXT.encode(encoding) + padding)) == list(pdn.parse(TEXT))
 
 
 def test_other_encodings_are_read_by_name(tmp_path):
@@ -66,9 +100,11 @@ def test_other_encodings_are_read_by_name(tmp_path):
             pdn.read(path, encoding=wrong)
 
 
-def test_files_of_two_encodings_joined_together():
-    joined = TEXT.encode("cp1252") + TEXT.encode("utf-8-sig") + TEXT.encode("utf-8")
-    assert list(pdn.parse(joined)) == list(pdn.parse(TEXT)) * 3
+def test_files_joined_together():
+    assert list(pdn.parse(TEXT.encode("utf-8-sig") * 3)) == list(pdn.parse(TEXT)) * 3
+    late_change = TEXT.encode() + b"% A note\n" * 30_000 + TEXT.encode("cp1252")
+    with pytest.raises(pdn.PdnError, match="wrong encoding"):
+        list(pdn.parse(late_change))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -115,7 +151,7 @@ def test_an_endless_game_is_refused(filler, monkeypatch):
         (b"PK\x03\x04\x14\x00", "zip archive or an office document"),
         (b"{\\rtf1 1. 11-15}", "RTF"),
         (b"%PDF-1.7\n1. 11-15", "PDF"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0\0\0\1\0", "binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0\0\0\1\0", "no game in it"),
     ],
     ids=["gzip", "zip", "rtf", "pdf", "png"],
 )

@@ -63,6 +63,7 @@ def test_round_trip(collection):
         assert list(pdn.parse(written(collection).encode())) == collection
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(games(ANY_TEXT, ANY_TEXT), max_size=2))
 def test_no_text_breaks_out_of_its_place(collection):
@@ -92,6 +93,7 @@ PLAIN = "1. 11-15 22-18 2. 15x22 25x18 3.\n8-11 29-25 4.4-8 25-22\n5. 12-16 24-2
 EDITS = st.sampled_from([*SIGNS, *"0123456789:a", " 1-1 ", " 1. ", " 7. ", " 9-13 ", " - 4"])
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(st.tuples(st.integers(0, len(PLAIN)), st.integers(0, 3), EDITS), max_size=3))
 def test_scanning_plain_moves_in_bulk_changes_nothing(damage):
@@ -103,6 +105,7 @@ def test_scanning_plain_moves_in_bulk_changes_nothing(damage):
         assert findings(text) == in_bulk
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(DAMAGE, min_size=1, max_size=3))
 def test_mangled_text_raises_only_our_own_error(damage):

@@ -22,12 +22,17 @@ def written(games):
     return file.getvalue()
 
 
+def effects(game):
+    return [(move.path[0], move.path[-1], set(move.captures)) for move in game.moves]
+
+
 def skipping(text, **options):
     with warnings.catch_warnings(record=True, action="always") as caught:
         games = list(pdn.parse(text, errors="skip", **options))
     return games, [str(each.message) for each in caught]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_random_games_survive_writing_and_reading(variant):
     dice, games, boards = random.Random(0), [], []
@@ -38,7 +43,9 @@ def test_random_games_survive_writing_and_reading(variant):
         games.append(pdn.Game.from_board(board))
         boards.append(board)
     for asked in variant, "any":
-        assert list(pdn.parse(written(games), variant=asked)) == games
+        read = list(pdn.parse(written(games), variant=asked))
+        assert list(map(effects, read)) == list(map(effects, games))
+        assert [game.tags for game in read] == [game.tags for game in games]
     assert [game.result for game in games] == [board.outcome().result() for board in boards]
     assert {game.variant.name for game in games} == {variant}
 
@@ -68,12 +75,27 @@ def test_each_game_is_written_in_its_own_notation(variant, text, standard):
     assert standard in written(pdn.parse(text, variant=variant))
 
 
-def test_a_kings_landing_squares_are_written_only_if_they_are_not_the_nearest():
+@pytest.mark.parametrize(
+    ("fen", "path", "text"),
+    [
+        ("W:WK46:B19,37", "46x23x10", "46x10"),
+        ("W:WK46:B19,37", "46x32x10", "46x10"),
+        # The standard's own example, in which two captures have the same ends.
+        ("W:WK47:B14,19,29,31,42", "47x33x24x13x36", "47x38x24x13x36"),
+        ("W:WK47:B14,19,29,31,42", "47x33x20x9x36", "47x38x20x9x36"),
+    ],
+)
+def test_a_kings_capture_is_written_as_the_standard_has_it(fen, path, text):
+    board = Board(fen, variant="international")
+    board.push(path)
+    record = written(pdn.Game.from_board(board))
+    assert f"1. {text} *" in record
+    (game,) = pdn.parse(record, variant="international")
+    assert game.end().key() == board.key()
+
+
+def test_a_capture_is_read_hop_by_hop_where_kings_fly():
     start = Board("W:WKa1:Bb2,f6,b8", variant="russian")
-    for path, text in ("a1:c3:g7", "1. a1:g7 *"), ("a1:d4:g7", "1. a1:d4:g7 *"):
-        game = pdn.Game.from_start(start, [start.parse_move(path)])
-        assert text in written(game)
-        assert list(pdn.parse(written(game), variant="russian")) == [game]
     (hops,) = pdn.parse(f'[FEN "{start.fen()}"] a1:d4 d4:g7 b8-a7', variant="russian")
     assert list(map(str, hops.moves)) == ["a1:d4:g7", "b8-a7"]
 
@@ -123,3 +145,51 @@ def test_american_games_in_letters_are_read_in_order_and_lazily():
     games = pdn.read(file)
     assert [len(next(games).moves) for _ in range(4)] == [4, 1, 4, 1]
     assert file.tell() < 50_000
+
+
+@pytest.mark.parametrize("variant", ["international", "any"])
+def test_lidraughts_set_up_games_are_international(variant):
+    text = '[GameType "99"][Variant "From Position"][FEN "W:W28,33:B17,18"] 1. 28-22 17x39 0-2'
+    (game,) = pdn.parse(text, variant=variant)
+    assert (game.tags["GameType"], game.result, game.end().fen()) == ("20", "0-2", "W:W:B18,39")
+    with pytest.raises(pdn.PdnError, match="pass variant='international'"):
+        list(pdn.parse(text))
+
+
+@pytest.mark.parametrize(
+    ("score", "result"),
+    [
+        *[
+            (draw, "1-1")
+            for draw in ("1+ - 1-", "1- - 1+", "1+-1", "1.01-0.99", "0.98-1.02", "5-5")
+        ],
+        *[(draw, "1-1") for draw in ("1 1/2 - 1/2", "1/2 - 1 1/2", "1\u00bd-\u00bd")],
+        *[("10-0", "2-0"), ("0-12", "0-2"), ("4-6", "*"), ("9 - 3", "*")],
+    ],
+)
+@pytest.mark.parametrize("after", ["", " {Agreed}\n"])
+def test_other_scores_stay_in_their_tag_and_keep_their_meaning(score, result, after):
+    text = f'[Result "{score}"]\n1. 33-28 18-23 {score}{after}\n\n' * 2
+    games = list(pdn.parse(text, variant="international"))
+    assert [(len(game.moves), game.tags["Result"]) for game in games] == [(2, score)] * 2
+    assert games[0].result == result
+    assert list(pdn.parse(written(games), variant="international")) == games
+
+
+def test_an_uneven_draw_at_the_end_fills_in_the_tag():
+    (game,) = pdn.parse("1. 33-28 18-23 1+ - 1-", variant="international")
+    assert (game.tags["Result"], game.result) == ("1+ - 1-", "1-1")
+
+
+@pytest.mark.parametrize(("ending", "plies"), [("", 0), (" *", 1), (" 4-9", 1)])
+def test_a_score_that_is_also_a_legal_move(ending, plies):
+    (game,) = pdn.parse(f'[Result "4-9"][FEN "B:W45:B4"] 4-9{ending}', variant="international")
+    assert len(game.moves) == plies
+
+
+@pytest.mark.parametrize(
+    ("tag", "result"),
+    [("1 - 0 (time)", "1-0"), ("0-1 on time", "0-1"), ("WHITE WON", "0-1"), ("1-O", "1-0")],
+)
+def test_a_result_as_people_write_it(tag, result):
+    assert pdn.Game(tags={"Result": tag}).result == result
