@@ -47,14 +47,11 @@ class Command:
     """For the coin toss and the ties of a built-in opponent."""
 
     def run(self) -> None:
-        if sys.stderr.isatty():
-            print("Getting ready (the first run compiles, and takes longer)...", file=sys.stderr)
         from agents import specs
         from agents.cli.terminal.dialogue import Dialogue
         from agents.cli.terminal.game import PERSON, CasualGame
         from agents.evaluation.arena import common_variant
         from checkers_env import Board, Color, pdn
-        from checkers_env.opponents import as_player
         from checkers_env.support.checks import whole_number
         from checkers_env.variants import AMERICAN
 
@@ -86,7 +83,7 @@ class Command:
             if not hasattr(opponent, "with_search"):
                 raise ValueError("--seconds is for a trained agent with no @ in its name")
             opponent = opponent.with_search(seconds=seconds)
-        Dialogue(CasualGame(as_player(opponent), name, color, game.end())).run()
+        Dialogue(CasualGame(opponent, name, color, game.end())).run()
 
     def _resumed(self) -> "pdn.Game | None":
         from checkers_env import pdn

@@ -7,11 +7,21 @@ from typing import Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.support.checks import brief
-from checkers_env.terms import Color, Move, Outcome, Piece
+from checkers_env.support.checks import brief, whole_number
+from checkers_env.terms import Color, Move, Outcome, Piece, Termination
 from checkers_env.variants import Variant
 
 Mark = Literal["moved", "jumping"] | None
+
+CAUSES = {
+    Termination.NO_MOVES: "as the other side has no move",
+    Termination.REPETITION: "by repetition",
+    Termination.QUIET_MOVES: "after too many moves without progress",
+    Termination.FORFEIT: "by forfeit",
+    Termination.RESIGNATION: "by resignation",
+    Termination.AGREEMENT: "by agreement",
+    Termination.TIME: "on time",
+}
 
 
 class Drawable(Protocol):
@@ -59,6 +69,17 @@ def contents(board: Drawable) -> Iterator[tuple[int, Piece | None, Mark, bool]]:
         yield square, pieces.get(square), mark, square in taken
 
 
+def square_number(what: str, square: int | str, variant: Variant) -> int:
+    """A square that is given by its number, or by the name that the board shows on it."""
+    if not isinstance(square, str):
+        return whole_number(what, square, 1, variant.squares)
+    numbers = {variant.square_name(each): each for each in range(1, variant.squares + 1)}
+    if number := numbers.get(square.strip().lower()):
+        return number
+    example = variant.square_name(variant.squares - variant.men + 2)
+    raise ValueError(f"{what} must be named as on the board, like {example!r}, not {brief(square)}")
+
+
 def letter(piece: Piece) -> str:
     return piece.color.name[0] if piece.king else piece.color.name[0].lower()
 
@@ -73,6 +94,18 @@ def status(board: Drawable) -> str:
     if outcome.winner is not None:
         return f"{outcome.winner.name.title()} wins"
     return f"Draw by {outcome.termination.name.lower().replace('_', ' ')}"
+
+
+def ending(outcome: Outcome) -> str:
+    """Who won and why, also for the endings that only a referee knows."""
+    result = "Draw" if outcome.winner is None else f"{outcome.winner.name.title()} wins"
+    return f"{result} {CAUSES[outcome.termination]}"
+
+
+def advantage(value: float) -> str:
+    """Black's value from -1 to 1, as that of the side that it favours."""
+    leader = "White" if value < 0 else "Black"
+    return f"+{abs(value):.2f} for {leader}" if round(value, 2) else "level"
 
 
 # Backgrounds and inks from the 256-colour palette, which terminal themes leave alone.

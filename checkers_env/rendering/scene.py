@@ -65,7 +65,7 @@ class Part:
     scale: float = 1.0
 
 
-class View(NamedTuple):
+class Grid(NamedTuple):
     """Where the squares of a variant lie in the picture."""
 
     variant: Variant
@@ -101,8 +101,8 @@ _CROSS = ((-2, -8), (2, -8), (2, -2), (8, -2), (8, 2), (2, 2))  # half of an upr
 def describe(board: Drawable, arrows: Arrows, flipped: bool, caption: str | None) -> list[Part]:
     """The parts of the picture, from back to front."""
     require_drawable(board)
-    view = View(board.variant, bool(flipped))
-    parts = [_background(), *(_square(*each, view) for each in contents(board))]
+    grid = Grid(board.variant, bool(flipped))
+    parts = [_background(), *(_square(*each, grid) for each in contents(board))]
 
     move, outcome = board.last_move, board.outcome()
     words = status(board) if caption is None else plain(str(caption))
@@ -112,15 +112,8 @@ def describe(board: Drawable, arrows: Arrows, flipped: bool, caption: str | None
     parts.append(_footer(outcome.winner if outcome else board.turn, words, last))
 
     by_weight = sorted(as_arrows(arrows, board), key=lambda arrow: arrow.weight)
-    parts += [_arrow(arrow, view) for arrow in by_weight]
-    return parts + [_tag(arrow, view) for arrow in by_weight if arrow.label]
-
-
-def square_box(board: Drawable, square: int, flipped: bool = False) -> list[float]:
-    """A square's left, top, width and height, as shares of the picture."""
-    view = View(board.variant, flipped)
-    x, y = view.corner(square)
-    return [x / WIDTH, y / HEIGHT, view.side / WIDTH, view.side / HEIGHT]
+    parts += [_arrow(arrow, grid) for arrow in by_weight]
+    return parts + [_tag(arrow, grid) for arrow in by_weight if arrow.label]
 
 
 @cache
@@ -130,7 +123,7 @@ def _background() -> Part:
 
 
 @cache
-def _square(square: int, piece: Piece | None, mark: Mark, taken: bool, view: View) -> Part:
+def _square(square: int, piece: Piece | None, mark: Mark, taken: bool, grid: Grid) -> Part:
     shapes: list[Shape] = [Box(0, 0, SIDE, SIDE, _GROUNDS[mark])]
     if piece and piece.king:
         shapes += _disc(31, 37, piece.color, ring=False) + _disc(31, 29, piece.color, ring=False)
@@ -141,9 +134,9 @@ def _square(square: int, piece: Piece | None, mark: Mark, taken: bool, view: Vie
         upright = [*_CROSS, *((-x, -y) for x, y in _CROSS)]
         shapes.append(Polygon(tuple((30 + x - y, 31 + x + y) for x, y in upright), TAKEN))
     # Arrows and their labels cross a square's corners, so its name stands between them.
-    name, size = view.variant.square_name(square), 11 if view.side >= SIDE else 13
+    name, size = grid.variant.square_name(square), 11 if grid.side >= SIDE else 13
     shapes.append(Label(SIDE / 2, 11, name, size, FRAME if mark else "#f4f7ee", "middle"))
-    return Part(*view.corner(square), view.side, view.side, tuple(shapes), scale=view.side / SIDE)
+    return Part(*grid.corner(square), grid.side, grid.side, tuple(shapes), scale=grid.side / SIDE)
 
 
 def _disc(x: float, y: float, color: Color, *, ring: bool) -> list[Shape]:
@@ -173,9 +166,9 @@ def _footer(color: Color | None, words: str, last_move: str) -> Part:
     return Part(0, HEIGHT - height, WIDTH, height, tuple(shapes))
 
 
-def _arrow(arrow: Arrow, view: View) -> Part:
-    xs, ys = zip(*map(view.corner, arrow.path), strict=True)
-    left, top, scale = min(xs), min(ys), view.side / SIDE
+def _arrow(arrow: Arrow, grid: Grid) -> Part:
+    xs, ys = zip(*map(grid.corner, arrow.path), strict=True)
+    left, top, scale = min(xs), min(ys), grid.side / SIDE
     corners = [((x - left) / scale, (y - top) / scale) for x, y in zip(xs, ys, strict=True)]
     centers = [(x + SIDE / 2, y + SIDE / 2) for x, y in corners]
     shaft = 1.8 + 3.7 * float(arrow.weight)  # half of its width
@@ -189,14 +182,14 @@ def _arrow(arrow: Arrow, view: View) -> Part:
         outline = [*half, (tip, 0), *((along, -across) for along, across in reversed(half))]
         points = ((x + a * dx - b * dy, y + a * dy + b * dx) for a, b in outline)
         shapes.append(Polygon(tuple(points), COLORS[arrow.color]))
-    width, height = max(xs) - left + view.side, max(ys) - top + view.side
+    width, height = max(xs) - left + grid.side, max(ys) - top + grid.side
     return Part(left, top, width, height, tuple(shapes), 0.7 + 0.2 * float(arrow.weight), scale)
 
 
-def _tag(arrow: Arrow, view: View) -> Part:
+def _tag(arrow: Arrow, grid: Grid) -> Part:
     """An arrow's label, on the last corner of its first hop, which parts a flying king's moves."""
-    (to_x, to_y), (x, y) = map(view.corner, arrow.path[:2])
-    share = view.side / 2 / max(abs(to_x - x), abs(to_y - y))
+    (to_x, to_y), (x, y) = map(grid.corner, arrow.path[:2])
+    share = grid.side / 2 / max(abs(to_x - x), abs(to_y - y))
     words = plain(str(arrow.label))[:8]
     width = 8 + 9 * len(words)
     shapes = (
@@ -204,7 +197,7 @@ def _tag(arrow: Arrow, view: View) -> Part:
         Box(1, 1, width - 2, 16, "#ffffff"),
         Label(width / 2, 14, words, 13, "#1c1c20", "middle"),
     )
-    scale = min(1, view.side / SIDE)
-    left = round(x + share * (to_x - x) + (view.side - scale * width) / 2)
-    top = round(y + share * (to_y - y) + (view.side - scale * 18) / 2)
+    scale = min(1, grid.side / SIDE)
+    left = round(x + share * (to_x - x) + (grid.side - scale * width) / 2)
+    top = round(y + share * (to_y - y) + (grid.side - scale * 18) / 2)
     return Part(left, top, round(scale * width), round(scale * 18), shapes, scale=scale)

@@ -4,105 +4,133 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from checkers_env import rendering
 from checkers_env.board import Board
-from checkers_env.opponents import HasProbabilities, HasValue, can, require_variant
-from checkers_env.rendering.diagram import status
-from checkers_env.rendering.scene import square_box
-from checkers_env.rendering.vector import Svg
-from checkers_env.support.checks import brief, whole_number
+from checkers_env.opponents import require_variant
+from checkers_env.rendering import web
+from checkers_env.rendering.diagram import advantage, status
+from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.support.extras import needs_extra
 from checkers_env.terms import Color
+from checkers_env.widget.opinions import KINDS, Adviser, Opinion
 
 with needs_extra("notebooks"):
     import anywidget
     import traitlets
+    from IPython.display import display
 
-_STILL_NOTE = (
-    "This is a still picture: run the cell to get a board that you can click. Jupyter keeps it "
-    'after a reload only if the notebook is trusted (the command "Trust Notebook").'
-)
+# The rule hides the text that JupyterLab leaves in the place of a widget whose kernel is gone.
+_STILL = """<div class="checkers-still checkers-still-{id}">{picture}
+<p>This is a still picture. To get a board that you can click, run the cells above and this one.
+Jupyter keeps that board after a reload only in a trusted notebook ("Trust Notebook").</p>
+<style>:has(+ * .checkers-still) > .jupyter-widgets:not(:has(*)) {{ display: none }}</style>
+</div>"""
 
 
 class BoardWidget(anywidget.AnyWidget):
     """A board beside a panel of text. Subclasses move `_board` on, and call `_show`."""
 
-    _esm = Path(__file__).with_name("board.js")
-    _css = Path(__file__).with_name("board.css")
+    _esm = web.with_script(Path(__file__).with_name("widget.js").read_text(encoding="utf-8"))
+    _css = web.with_style(Path(__file__).with_name("widget.css").read_text(encoding="utf-8"))
 
     view = traitlets.Dict(read_only=True).tag(sync=True)
     show_policy = traitlets.Bool(True).tag(sync=True)
+    opinion = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, board: Board, adviser: object, flipped: bool, size: int) -> None:
+    def __init__(
+        self, board: Board, agent: object, opinion: str | None, flipped: bool, size: int
+    ) -> None:
         self._size = whole_number("size", size, 200, 2000)
-        require_variant(adviser, board.variant)
-        self._board, self._adviser, self._flipped = board, adviser, flipped
+        for each in agent, getattr(agent, "agent", None):
+            require_variant(each, board.variant)
+        self._board = board
+        self._flipped = bool(flipped)
+        self._adviser = Adviser(agent)
+        self._opinion = Opinion()
         super().__init__()
-        self.observe(lambda change: self._show(), "show_policy")
+        if opinion is not None or self._adviser.kinds:
+            self.opinion = self._adviser.kinds[0] if opinion is None else opinion
+        self.observe(lambda change: self._show(), ["show_policy", "opinion"])
 
     @property
     def board(self) -> Board:
         """A copy of the board that is shown."""
         return self._board.copy()
 
+    @traitlets.validate("opinion")
+    def _check_opinion(self, proposal: dict[str, Any]) -> str:
+        kind = one_of("opinion", proposal["value"], KINDS)
+        source = "network" if kind == "network" else "search"
+        if source not in self._adviser.kinds:
+            raise ValueError(f"opinion={kind!r} needs an agent with a {source}")
+        return str(kind)
+
     def _panel(self) -> dict[str, Any]:
-        """The subclass's part of the view. board.js lists the keys."""
+        """The subclass's part of the view. widget.js lists the keys."""
+        raise NotImplementedError
+
+    def _ending(self) -> str:
+        """How the game ended, if it did so in the position that is shown."""
         raise NotImplementedError
 
     def _show(self) -> None:
-        board, panel, value = self._board, self._panel(), None
-        self._arrows: list[rendering.Arrow] = []
-        if self.show_policy and not panel.get("busy") and not board.outcome():
+        panel = self._panel()
+        self._opinion = Opinion()
+        over = self._ending() or self._board.outcome()
+        if self.show_policy and self.opinion and not (over or panel.get("busy")):
+            if self._adviser.must_search(self._board, self.opinion):
+                self._publish(panel)  # the move shows at once, and the opinion when it is ready
             try:
-                self._arrows, value = _opinion(self._adviser, board)
+                self._opinion = self._adviser.opinion(self._board, self.opinion)
             except Exception as error:  # raised from a click, it would reach only a hidden log
                 failure = f"The agent failed: {type(error).__name__}: {error}"[:400]
                 panel["problem"] = panel.get("problem") or failure
-        leader = "White" if value and value < 0 else "Black"
-        squares, name = range(1, board.variant.squares + 1), board.variant.square_name
+        self._publish(panel)
+
+    def _publish(self, panel: dict[str, Any]) -> None:
+        board = self._board
+        arrows, value, columns, rows, line = self._opinion
+        if value is not None and board.turn == Color.WHITE:
+            value = -value
         view = {
-            "svg": str(self._picture()),
             "serial": self.view.get("serial", 0) + 1,
+            "id": self.model_id,
             "size": self._size,
-            "names": list(map(name, squares)),
-            "squares": [square_box(board, square, self._flipped) for square in squares],
-            "advised": self._adviser is not None,
+            "geometry": web.geometry(board.variant),
+            "flipped": self._flipped,
+            "opinions": self._adviser.kinds,
             "value": value,
-            "verdict": "" if value is None else f"{abs(value):+.2f} for {leader}",
-            "policy": [
-                [" to ".join(map(name, each.path)), each.weight] for each in self._arrows[:4]
-            ],
+            "verdict": "" if value is None else advantage(value),
+            "columns": columns,
+            "rows": rows,
+            "line": line,
         }
-        self.set_trait("view", view | panel)
+        self.set_trait("view", web.view(board, arrows) | view | panel)
 
-    def _picture(self, caption: str | None = None) -> Svg:
-        board, arrows, flipped, size = self._board, self._arrows, self._flipped, self._size
-        return rendering.svg(board, arrows=arrows, flipped=flipped, caption=caption, size=size)
+    def _status(self) -> str:
+        return self._ending() or status(self._board)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The widget, and still pictures for readers that cannot run it.
+    def _ipython_display_(self) -> None:
+        """Two outputs: the widget, and a still picture that the widget hides while it is there.
 
-        In a notebook that is not trusted, JupyterLab shows neither widgets nor SVG, but cleans
-        HTML and shows that.
+        A saved widget is lost with its kernel, and JupyterLab then ignores the other forms of the
+        same output. It shows HTML in any notebook, and SVG only in a trusted one.
         """
-        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
         verdict = self.view["verdict"]
-        still = self._picture(f"{status(self._board)}, value {verdict}" if verdict else None)
-        html = f"{still._repr_html_()}<p>{_STILL_NOTE}</p>"
-        return {**data, "text/html": html, "image/svg+xml": str(still)}, metadata
+        still = rendering.svg(
+            self._board,
+            arrows=self._opinion.arrows,
+            flipped=self._flipped,
+            caption=self._status() + (f", value {verdict}" if verdict else ""),
+            size=self._size,
+        )
+        html = _STILL.format(id=self.model_id, picture=still._repr_html_())
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        display(data, metadata=metadata, raw=True)
+        display({"text/html": html, "image/svg+xml": str(still)}, raw=True)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self._board!r}>"
-
-
-def adviser_of(agent: object) -> object:
-    """What has `probabilities` or `value`: `agent`, the bare agent that it wraps, or `None`."""
-    for candidate in agent, getattr(agent, "agent", None):
-        if can(candidate, HasProbabilities) or can(candidate, HasValue):
-            return candidate
-    return None
 
 
 def loading_advice(name: object) -> str:
@@ -111,16 +139,3 @@ def loading_advice(name: object) -> str:
         return ""
     source = os.fspath(name).partition("@")[0]
     return f". Load a trained agent first, as in agents.load({brief(source)})"
-
-
-def _opinion(adviser: object, board: Board) -> tuple[list[rendering.Arrow], float | None]:
-    """Hops, likeliest first, and the value for Black if the adviser has one."""
-    obs, mask, arrows = board.observation()[None], board.action_mask()[None], []
-    if can(adviser, HasProbabilities):
-        arrows = rendering.policy_arrows(board, adviser.probabilities(obs, mask))
-    if not can(adviser, HasValue):
-        return arrows, None
-    value = np.asarray(adviser.value(obs), float).item()
-    if not np.isfinite(value):  # JSON could not carry it to the browser
-        raise ValueError(f"a value must be a finite number, not {value}")
-    return arrows, value if board.turn == Color.BLACK else -value

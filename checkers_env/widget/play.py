@@ -6,23 +6,24 @@ from typing import Any
 import numpy as np
 
 from checkers_env.board import Board
-from checkers_env.opponents import Opponent, as_player, require_variant
+from checkers_env.opponents import Opponent, as_player, is_policy
 from checkers_env.pdn import Game
 from checkers_env.referee import Referee, rooted
+from checkers_env.rendering.diagram import CAUSES, ending, square_number
 from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.terms import Color, Move, Termination
 from checkers_env.variants import Variant, variant_of
-from checkers_env.widget.base import BoardWidget, adviser_of, loading_advice
+from checkers_env.widget.base import BoardWidget, loading_advice
 from checkers_env.widget.refusals import refusal
 
 _COLORS = {"black": Color.BLACK, "white": Color.WHITE}
 
 
 class Play(BoardWidget):
-    """A board on which you play by clicking a piece and then each square that it lands on.
+    """A board on which you play by dragging a piece, or by clicking it and then where it lands.
 
-    If the opponent has `probabilities(obs, mask)` or `value(obs)`, or wraps an `agent` that has,
-    the board shows what it would do in your place, and how it rates the position.
+    If the opponent has `analyze(board)`, `probabilities(obs, mask)` or `value(obs)`, the board
+    shows what it would do in your place, and how it rates the position.
 
     Args:
         opponent: A built-in opponent's name, a policy or a player.
@@ -30,6 +31,8 @@ class Play(BoardWidget):
             moves first in the variant.
         board: Where games start, and by which rules. It is not changed.
         variant: The game to play from its start, if there is no `board`.
+        opinion: Which to show: its `"search"`, a tree search's `"visits"` or `"values"`, or its
+            bare `"network"`. The default is the search, if it has one.
         seed: For a built-in opponent.
         milliseconds: The least time before each of the opponent's hops, so you can follow them.
         size: The board's width in pixels, from 200 to 2,000.
@@ -44,6 +47,7 @@ class Play(BoardWidget):
         color: str | None = None,
         board: Board | None = None,
         variant: Variant | str | None = None,
+        opinion: str | None = None,
         seed: int | None = None,
         milliseconds: int = 400,
         size: int = 440,
@@ -53,7 +57,7 @@ class Play(BoardWidget):
         except ValueError as error:
             advice = "" if str(opponent).startswith("alphabeta") else loading_advice(opponent)
             raise ValueError(f"{error}{advice}") from None
-        self._opponent = as_player(opponent, seed=seed)
+        self._opponent = opponent if is_policy(opponent) else as_player(opponent, seed=seed)
         self._name = opponent if isinstance(opponent, str) else "the agent"
         self._pause = whole_number("milliseconds", milliseconds, 0, 10_000) / 1000
         if board is not None and (not isinstance(board, Board) or board.jumping):
@@ -62,11 +66,11 @@ class Play(BoardWidget):
             board = Board() if variant is None else Board(variant=variant)
         elif variant is not None and variant_of(variant) is not board.variant:
             raise ValueError(f"the board's game is {board.variant}, but variant is {variant}")
-        require_variant(opponent, board.variant)
         self._start = rooted(board)
-        super().__init__(self._start, adviser_of(opponent), False, size)
+        self._earlier: list[tuple[Referee, Color]] = []  # games that Undo brings back
+        super().__init__(self._start, opponent, opinion, False, size)
         self.on_msg(self._hear)
-        self.new_game(color)
+        self._sit_down(Referee(self._start), self._side(color))
 
     @property
     def game(self) -> Game:
@@ -75,17 +79,16 @@ class Play(BoardWidget):
 
     def new_game(self, color: str | None = None) -> None:
         """Start again, with you as `color`, or as the side that moves first in the variant."""
-        first = self._start.variant.first
-        self._color = first if color is None else _COLORS[one_of("color", color, _COLORS)]
-        self._flipped = self._color == Color.BLACK
-        self._referee = Referee(self._start)
-        self._board, self._held, self._problem = self._referee.board, None, ""
-        self._reply()
+        side = self._side(color)
+        if self._referee.can_undo(self._color):
+            self._earlier.append((self._referee, self._color))
+        self._sit_down(Referee(self._start), side)
 
-    def click(self, square: int) -> None:
-        """Pick up the piece on `square`, or put the one in hand down there."""
-        square = whole_number("square", square, 1, self._board.variant.squares)
-        hops, held = self._hops(), self._held
+    def click(self, square: int | str) -> None:
+        """Pick up the piece on `square`, or put the one in hand there: `11`, or `"c3"`."""
+        square = square_number("square", square, self._board.variant)
+        hops = self._hops()
+        held = self._held
         self._problem = ""
         if (held, square) in hops:
             self._referee.step(hops[held, square])
@@ -103,11 +106,29 @@ class Play(BoardWidget):
             self._show()
 
     def undo(self) -> None:
-        """Take back your unfinished jump, or else your last move and the reply to it."""
+        """Take back your unfinished jump, your last move and the reply, or else `new_game`."""
         if self._referee.can_undo(self._color):
             self._referee.undo(self._color)
-            self._held, self._problem = None, ""
-        self._show()
+            self._sit_down(self._referee, self._color)
+        elif self._earlier:
+            self._sit_down(*self._earlier.pop())
+        else:
+            self._show()
+
+    def _side(self, color: str | None) -> Color:
+        first = self._start.variant.first
+        return first if color is None else _COLORS[one_of("color", color, _COLORS)]
+
+    def _sit_down(self, referee: Referee, color: Color) -> None:
+        """Begin or take up a game. To an opponent that remembers, it is a new one either way."""
+        self._referee = referee
+        self._board = referee.board
+        self._color = color
+        self._flipped = color == Color.BLACK
+        self._held = referee.board.jumping
+        self._problem = ""
+        referee.seat(self._opponent, color.other)
+        self._reply()
 
     def _hops(self) -> dict[tuple[int | None, int], int]:
         """Your legal actions by their squares."""
@@ -124,13 +145,14 @@ class Play(BoardWidget):
         self._show()
         if not self._busy:
             return
-        self._board, due = referee.board.copy(), time.monotonic() + self._pause
+        self._board = referee.board.copy()
+        due = time.monotonic() + self._pause
         try:
             if move := referee.ask(self._opponent):
                 self._animate(move, due)
-            self._problem = referee.fault and f"The opponent {referee.fault}"
         finally:  # after an interrupt too
-            self._board, self._busy = referee.board, False
+            self._board = referee.board
+            self._busy = False
             self._show()
 
     def _animate(self, move: Move, due: float) -> None:
@@ -155,25 +177,34 @@ class Play(BoardWidget):
             case {"draw": True}:
                 if self._draw_offered():
                     self._referee.offer_draw(self._color)
-                    self._held, self._problem = None, ""
+                    self._held = None
+                    self._problem = ""
                 self._show()
 
     def _draw_offered(self) -> bool:
         offered = self._referee.draw_offer == self._color.other
         return offered and not (self._referee.outcome or self._board.jumping)
 
+    def _ending(self) -> str:
+        outcome = self._referee.outcome
+        return ending(outcome) if outcome else ""
+
     def _panel(self) -> dict[str, Any]:
         hops = self._hops()
+        fault = self._referee.fault
         return {
             "mode": "play",
-            "title": f"You ({self._color.name.title()}) against {self._name}",
+            "players": [
+                ["You", self._color.name.title()],
+                [self._name, self._color.other.name.title()],
+            ],
             "message": self._message(),
-            "problem": self._problem,
+            "problem": self._problem or (fault and f"The opponent {fault}"),
             "busy": self._busy,
             "held": self._held,
             "movable": sorted({start for start, _ in hops if start}),
             "targets": sorted(end for start, end in hops if start == self._held),
-            "undoable": self._referee.can_undo(self._color),
+            "undoable": bool(self._earlier) or self._referee.can_undo(self._color),
             "offered": self._draw_offered(),
         }
 
@@ -181,17 +212,20 @@ class Play(BoardWidget):
         if self._busy:
             return "Thinking…"
         if outcome := self._referee.outcome:
+            cause = CAUSES[outcome.termination]
             if outcome.winner is None:
-                return "The game is drawn."
-            if outcome.termination == Termination.RESIGNATION:
-                return "Your opponent resigns. You win."
-            return "You win." if outcome.winner == self._color else "You lose."
+                return f"The game is drawn {cause}."
+            if outcome.termination == Termination.NO_MOVES:
+                return "You win." if outcome.winner == self._color else "You lose."
+            return f"You win {cause}."
         if self._board.turn != self._color:
             return "Undo, or start a new game."
         if self._board.jumping:
             return "Jump again."
         if self._held:
-            return "Click a marked square."
+            return "Move it to a marked square."
         moves = self._board.move_stack
         offer = ", with the offer of a draw" if self._draw_offered() else ""
-        return f"{moves[-1]} was played{offer}. Your move." if moves else "Your move."
+        news = f"{moves[-1]} was played{offer}. " if moves else ""
+        fresh = self._earlier and not self._referee.can_undo(self._color)
+        return f"{news}Your move.{' Undo brings back the last game.' if fresh else ''}"

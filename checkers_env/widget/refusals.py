@@ -27,7 +27,9 @@ def _wrong_landing(board: Board, held: int, square: int) -> str:
     if over := [move for move in moves if move.captures[:1] == (square,)]:
         return f"To capture that piece, click where you land: {_landings(board, over)}."
     if board.jumping:
-        return f"You must finish the capture: jump from {name(held)} to {_landings(board, moves)}."
+        rule = ", and by the majority rule take the most pieces" * _by_majority(board, moves)
+        hops = f"{name(held)} to {_landings(board, moves)}"
+        return f"You must finish the capture{rule}: jump from {hops}."
     taken = f"There is a piece on {name(square)}. " if square in board.pieces else ""
     kind = "king" if board.pieces[held].king else "man"
     reach = f"The {kind} on {name(held)} can go only to {_landings(board, moves)}."
@@ -40,9 +42,15 @@ def _compulsion(board: Board, moves: list[Move]) -> str:
         return ""
     name = board.variant.square_name
     hops = _either(f"{name(move.path[0])} to {name(move.path[1])}" for move in moves)
-    if board.variant.most_captures:
-        return f"You must capture as many pieces as you can ({len(moves[0].captures)}): {hops}."
+    if _by_majority(board, moves):
+        most = len(moves[0].captures)
+        return f"By the majority rule you must take the most pieces, here {most}: {hops}."
     return f"You must capture: {hops}."
+
+
+def _by_majority(board: Board, moves: list[Move]) -> bool:
+    """Whether the rule may be what forbids a capture. It cannot if one piece is the most."""
+    return board.variant.most_captures and len(moves[0].captures) > 1
 
 
 def _landings(board: Board, moves: list[Move]) -> str:

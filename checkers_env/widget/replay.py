@@ -2,11 +2,16 @@
 
 from typing import Any
 
+from checkers_env.opponents import can
 from checkers_env.pdn import Game
 from checkers_env.pdn.tags import standard
+from checkers_env.referee import StartsGames
+from checkers_env.rendering.diagram import ending
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.support.extras import needs_extra
-from checkers_env.widget.base import BoardWidget, adviser_of, loading_advice
+from checkers_env.terms import Outcome, Termination
+from checkers_env.widget.base import BoardWidget, loading_advice
+from checkers_env.widget.opinions import Adviser
 
 with needs_extra("notebooks"):
     import traitlets
@@ -17,7 +22,9 @@ class Replay(BoardWidget):
 
     Args:
         game: A `pdn.Game`, from a file or a match.
-        agent: Anything with `probabilities(obs, mask)` or `value(obs)`, to judge each position.
+        agent: Anything with `analyze(board)`, `probabilities(obs, mask)` or `value(obs)`, to judge
+            each position.
+        opinion: Which of its opinions to show, as in `Play`.
         ply: How many moves have been played. It is also an attribute that can be set.
         flipped: Put Black's side at the bottom.
         size: The board's width in pixels, from 200 to 2,000.
@@ -30,32 +37,31 @@ class Replay(BoardWidget):
         game: Game,
         *,
         agent: object = None,
+        opinion: str | None = None,
         ply: int = 0,
         flipped: bool = False,
         size: int = 440,
     ) -> None:
         if not isinstance(game, Game):
             raise ValueError(f"Replay takes one pdn.Game, not {brief(game)}")
-        adviser = adviser_of(agent)
-        if adviser is None and agent is not None:
+        if agent is not None and not Adviser(agent).kinds:
             raise ValueError(
-                f"agent must have `probabilities` or `value`, unlike {brief(agent)}"
+                f"agent must have `analyze`, `probabilities` or `value`, unlike {brief(agent)}"
                 + loading_advice(agent)
             )
         self._moves = game.end().move_stack
         whole_number("ply", ply, 0, len(self._moves))
-        self._comments, self._marks = dict(game.comments), dict(game.marks)
-        tags, start = standard(game.tags), game.start()
+        self._comments = dict(game.comments)
+        self._marks = dict(game.marks)
+        tags = standard(game.tags)
+        start = game.start()
         sides = [side.name.title() for side in (start.variant.first, start.variant.first.other)]
-        self._title = " against ".join(
-            f"{tags[side]} ({side})" if tags.get(side) else side for side in sides
-        )
-        endings = {
-            result: "Drawn" if winner is None else f"{winner.name.title()} won"
-            for winner, result in start.variant.results.items()
-        }
-        self._result = endings.get(game.result, "No result")
-        super().__init__(start, adviser, flipped, size)
+        self._players = [[tags.get(side, ""), side] for side in sides]
+        self._result = _result(game)
+        self._reason = tags.get("Reason", "")
+        super().__init__(start, agent, opinion, flipped, size)
+        if can(agent, StartsGames):
+            agent.new_game()
         self.ply = ply
         self._show()
 
@@ -72,13 +78,34 @@ class Replay(BoardWidget):
             self._board.pop()
         self._show()
 
+    def _ending(self) -> str:
+        return self._result if self.ply == len(self._moves) else ""
+
     def _panel(self) -> dict[str, Any]:
-        ply, plies = self.ply, len(self._moves)
-        move = f": {self._moves[ply - 1]}{self._marks.get(ply, '')}" if ply else ""
+        ply = self.ply
+        plies = len(self._moves)
+        move = f", after {self._moves[ply - 1]}{self._marks.get(ply, '')}" if ply else ""
         return {
             "mode": "replay",
-            "title": self._title,
-            "message": f"{self._result}. Ply {ply} of {plies}{move}",
+            "players": self._players,
+            "result": self._result or "No result",
+            "reason": self._reason,
+            "message": f"Ply {ply} of {plies}{move}: {self._status()}.",
             "comment": self._comments.get(ply, ""),
             "plies": plies,
         }
+
+
+def _result(game: Game) -> str:
+    """Who won, with the cause if the last position or the tag Termination gives one."""
+    winners = {result: winner for winner, result in game.variant.results.items()}
+    outcome = game.end().outcome()
+    if outcome and winners.get(game.result, outcome.winner) == outcome.winner:
+        return ending(outcome)
+    if game.result not in winners:
+        return ""
+    winner = winners[game.result]
+    cause = standard(game.tags).get("Termination", "").strip().upper().replace(" ", "_")
+    if cause in Termination.__members__:
+        return ending(Outcome(winner, Termination[cause]))
+    return "Draw" if winner is None else f"{winner.name.title()} wins"

@@ -226,6 +226,25 @@ def test_the_default_opponent_is_the_shipped_agent_with_search(command, monkeypa
     assert (status, "pretrained played 24-20" in screen) == (0, True)
 
 
+def test_a_policy_is_told_of_every_game(command, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "class Bot:\n"
+        "    def new_game(self):\n"
+        "        self.ready = print('a new game') or True\n"
+        "    def __call__(self, obs, mask):\n"
+        "        return mask.argmax(axis=1) * self.ready\n"
+        "bot = Bot()\n"
+    )
+    status, screen = command("bot.py --color white", "new\n11-15\nundo\n")
+    assert (status, screen.count("a new game"), screen.count("bot.py played")) == (0, 3, 2)
+
+
+def test_a_crash_before_the_game_is_explained(play):
+    screen, _ = play([], Scripted(new_game=lambda: 1 / 0))
+    assert "ZeroDivisionError" in screen
+    assert "You win by forfeit." in screen
+
+
 def test_a_saved_game_resumes_with_its_rules_and_colour(command):
     command("greedy --color white --no-forced-capture --seed 0", "22-18\nsave one\n")
     status, screen = command("greedy --resume one.pdn", "undo\nsave two\n")

@@ -11,11 +11,19 @@ from PIL import Image, ImageColor, ImageSequence
 
 from checkers_env import Board, Move, Rules, rendering
 from checkers_env.rendering import Arrow
-from checkers_env.rendering.scene import square_box
+from checkers_env.rendering.scene import Grid
 from checkers_env.variants import VARIANTS
 
 DOUBLE_JUMP = "B:W14,23,K26:B1,K3,9"
 LIGHT, DARK, MOVED, JUMPING = map(ImageColor.getrgb, ("#efe6d0", "#62906f", "#b3b04f", "#e8913a"))
+
+each_variant = pytest.mark.parametrize(
+    "variant",
+    [
+        pytest.param(variant, id=name, marks=[pytest.mark.slow] * (name != "american"))
+        for name, variant in VARIANTS.items()
+    ],
+)
 
 
 def mid_jump():
@@ -123,7 +131,15 @@ def test_an_arrow_covers_just_its_path(arrow):
     assert crossed == [(2, 1), (3, 2), (4, 3), (5, 4), (6, 5)]
 
 
-@pytest.mark.parametrize("variant", VARIANTS.values(), ids=str)
+@pytest.mark.slow
+@pytest.mark.parametrize("arrow", [Arrow(("c3", "D4")), ("c3", "d4"), ("c3", 18)])
+def test_an_arrow_takes_the_names_that_the_board_shows(arrow):
+    board = Board(variant="russian")
+    move = board.parse_move("c3-d4")
+    assert rendering.svg(board, arrows=[arrow]) == rendering.svg(board, arrows=[move])
+
+
+@each_variant
 @pytest.mark.parametrize("flipped", [False, True])
 def test_arrows_and_their_labels_leave_the_squares_names_clear(variant, flipped):
     board, squares = Board(variant=variant), range(1, variant.squares + 1)
@@ -133,17 +149,18 @@ def test_arrows_and_their_labels_leave_the_squares_names_clear(variant, flipped)
         for start, end in itertools.permutations(squares, 2)
         if abs(places[start][0] - places[end][0]) == abs(places[start][1] - places[end][1]) == 1
     ]
+    grid = Grid(variant, flipped)
     bare = rendering.rgb(board, flipped=flipped)
     names = (np.abs(bare.astype(int) - ImageColor.getrgb("#f4f7ee")) < 40).all(axis=2)
     changed = (rendering.rgb(board, arrows=arrows, flipped=flipped) != bare).any(axis=2)
     for square in squares:
-        x, y, side, _ = np.rint(np.multiply(square_box(board, square, flipped), (512, 544) * 2))
-        top = np.s_[int(y) : int(y + side / 5), int(x) : int(x + side)]
+        x, y = grid.corner(square)
+        top = np.s_[y : y + grid.side // 5, x : x + grid.side]
         assert names[top].any()
         assert not changed[top][names[top]].any()
 
 
-@pytest.mark.parametrize("variant", VARIANTS.values(), ids=str)
+@each_variant
 def test_every_variant_is_drawn_with_its_own_squares(variant, tmp_path):
     board = Board(variant=variant)
     names = [variant.square_name(square) for square in range(1, variant.squares + 1)]
@@ -257,6 +274,8 @@ def test_a_gif_has_a_true_frame_for_each_hop(tmp_path):
         (lambda: rendering.svg(Board(), size=0), "size must be"),
         (lambda: rendering.svg(Board(), arrows=[(11, 33)]), "from 1 to 32"),
         (lambda: rendering.svg(Board(), arrows=(11, 15)), "path is squares"),
+        (lambda: rendering.svg(Board(), arrows=[("c3", "d4")]), "as on the board, like '22'"),
+        (lambda: rendering.search_arrows(Board(), None), "a player's analyze"),
         (lambda: Arrow((11, 11)), "one square to another"),
         (lambda: Arrow((11, 15), weight=float("nan")), "from 0 to 1"),
         (lambda: Arrow((11, 15), color='"/>'), "'blue', 'red'"),
@@ -274,6 +293,7 @@ def test_bad_input_names_the_cause(draw, message):
         draw()
 
 
+@pytest.mark.slow
 def test_picture_libraries_load_only_on_first_use():
     code = (
         "import sys, checkers_env.rendering;"

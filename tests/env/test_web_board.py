@@ -10,10 +10,10 @@ from tests.browser import centre, drag, expect, needs_chromium, new_page, square
 pytestmark = [pytest.mark.slow, needs_chromium]
 
 HOST = """
-window.start = (geometry, view) => {
+window.start = (geometry, ...views) => {
   document.body.replaceChildren();
   window.heard = [];
-  createBoard(document.body, geometry, (square) => heard.push(square)).show(view);
+  views.forEach(createBoard(document.body, geometry, (square) => heard.push(square)).show);
 };
 """
 
@@ -117,3 +117,22 @@ def test_marks_and_arrows_are_drawn_and_a_label_stays_text(page):
     expect(square(page, 14).locator(".checkers-taken")).to_have_count(1)
     expect(page.locator(".checkers-label")).to_have_text("<b>")
     assert centre(page.locator(".checkers-arrow")) == pytest.approx(centre(square(page, 23)), abs=6)
+
+
+def test_a_piece_slides_past_the_one_that_it_takes(page):
+    board = Board("B:W14,29:B9")
+    views = [web.view(board)]
+    board.push("9x18")
+    views.append(web.view(board) | {"slide": [9, 18]})
+    begun = page.evaluate(
+        """([geometry, views]) => {
+            start(geometry, ...views);
+            const part = (selector) => document.querySelector(selector);
+            const left = (selector) => Math.round(part(selector).getBoundingClientRect().x);
+            const offset = left('[data-square="18"] svg') - left('[data-square="9"]');
+            return [offset, !!part('[data-square="14"] g')];
+        }""",
+        [web.geometry(board.variant), views],
+    )
+    assert begun == [0, True]
+    expect(square(page, 14).locator("g")).to_have_count(0)

@@ -2,19 +2,24 @@ import io
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from checkers_env import Board, Color, Move, Rules, pdn
+from checkers_env import Board, Color, Move, Rules, pdn, rendering
 from checkers_env.variants import VARIANTS
 
 widget = pytest.importorskip("checkers_env.widget")
 
 DOUBLE_JUMP = "B:W14,23,29:B1,9"
 
-each_variant = pytest.mark.parametrize("variant", VARIANTS)
+each_variant = pytest.mark.parametrize(
+    "variant",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name != "american")) for name in VARIANTS],
+)
 
 
 def play(opponent="random", fen=None, **options):
@@ -31,6 +36,16 @@ def record(game):
     views = []
     game.observe(lambda change: views.append(change["new"]), "view")
     return views
+
+
+def outputs(board):
+    with mock.patch("checkers_env.widget.base.display") as display:
+        board._ipython_display_()
+    return [call.args[0] for call in display.call_args_list]
+
+
+def words_of_the_still(board):
+    return "".join(ElementTree.fromstring(outputs(board)[1]["image/svg+xml"]).itertext())
 
 
 class FirstLegal:
@@ -77,8 +92,8 @@ def test_your_move_and_each_hop_of_the_reply_are_shown_in_turn():
     game = play(fen="B:W31:B1,19,27")
     views = record(game)
     click(game, 1, 5)
-    shown = [re.search(r'board\. (.*?)\."', view["svg"])[1] for view in views[1:]]
-    assert shown == ["White to move", "White must jump again from 24", "Black to move"]
+    shown = [(view["moved"], view["jumping"]) for view in views[1:]]
+    assert shown == [([1, 5], None), ([31, 24], 24), ([31, 24, 15], None)]
     assert [view["busy"] for view in views] == [False, True, True, False]
 
 
@@ -121,7 +136,7 @@ def test_every_click_either_does_something_or_says_why(variant):
     game, rng = play(variant=variant), np.random.default_rng(0)
     for _ in range(300):
         before, useful = (game.view["held"], game.board.key()), game.view["movable"]
-        squares = range(1, len(game.view["squares"]) + 1)
+        squares = range(1, len(game.view["pieces"]) + 1)
         game.click(
             rng.choice(
                 (game.view["targets"] or useful) if useful and rng.random() < 0.4 else squares
@@ -139,10 +154,17 @@ def test_an_opponent_may_offer_a_draw_or_resign():
     click(game, 11, 15)
     assert game.view["message"] == "24-20 was played, with the offer of a draw. Your move."
     game._hear(None, {"draw": True}, [])
-    assert (game.view["message"], game.game.result) == ("The game is drawn.", "1/2-1/2")
+    assert (game.view["message"], game.game.result) == (
+        "The game is drawn by agreement.",
+        "1/2-1/2",
+    )
+    assert "Draw by agreement" in words_of_the_still(game)
+    assert widget.Replay(game.game).view["result"] == "Draw by agreement"
     opponent.resigns = lambda board: True
     game.new_game("white")
-    assert (game.view["message"], game.game.result) == ("Your opponent resigns. You win.", "0-1")
+    assert (game.view["message"], game.game.result) == ("You win by resignation.", "0-1")
+    assert "White wins by resignation" in words_of_the_still(game)
+    assert "White wins by resignation" in words_of_the_still(widget.Replay(game.game))
 
 
 def test_house_rules_come_from_the_board():
@@ -165,14 +187,14 @@ def test_as_white_the_opponent_opens_and_undo_keeps_its_move():
     game = play(color="white")
     opened = game.board.fen()
     assert game.board.turn == Color.WHITE
-    assert game.view["squares"][0][1] < game.view["squares"][31][1]  # 32 is at the bottom
+    assert not game.view["flipped"]
     click(game, *game.board.legal_moves[0].path)
     game.undo()
     game.undo()
     assert game.board.fen() == opened
     game.new_game("black")
     assert game.board.fen() == Board().fen()
-    assert game.view["squares"][0][1] > game.view["squares"][31][1]
+    assert game.view["flipped"]
 
 
 @pytest.mark.parametrize("color", ["black", "white"])
@@ -199,17 +221,17 @@ def test_a_winning_move_ends_the_game_and_can_be_undone():
 def test_the_policy_and_value_are_shown(opponent, color, value):
     game = play(opponent, color=color)
     hop = game.board.hop(game.board.action_mask().argmax())
-    assert game.view["policy"][0][0] == "{} to {}".format(*hop)
-    assert f">{game.view['policy'][0][1]:.0%}<" in game.view["svg"]
+    [(name, share, figure), *_], [arrow, *_] = game.view["rows"], game.view["arrows"]
+    assert (name, arrow["path"]) == ("{} to {}".format(*hop), hop)
+    assert figure == arrow["label"] == f"{share:.0%}"
     assert (game.view["value"], game.view["verdict"]) == (value, f"+0.25 for {color.title()}")
     json.dumps(game.view, allow_nan=False)
     game.show_policy = False
-    assert (game.view["policy"], game.view["value"]) == ([], None)
-    assert "%<" not in game.view["svg"]
+    assert (game.view["rows"], game.view["arrows"], game.view["value"]) == ((), [], None)
 
 
 def test_a_plain_opponent_has_no_opinion():
-    assert not play(lambda obs, mask: mask.argmax(axis=1)).view["advised"]
+    assert not play(lambda obs, mask: mask.argmax(axis=1)).view["opinions"]
 
 
 @pytest.mark.parametrize(
@@ -225,6 +247,9 @@ def test_a_failing_opponent_is_reported_and_the_game_can_go_on(answer, cause):
     game = play(Faulty())
     click(game, 11, 15)
     assert cause in game.view["problem"]
+    replay = widget.Replay(game.game, ply=1)
+    assert replay.view["message"].endswith("Black wins by forfeit.")
+    assert cause in replay.view["reason"]
     assert (game.board.last_move, game.view["busy"]) == (Move((11, 15)), False)
     game.undo()
     assert (game.board.fen(), game.view["problem"]) == (Board().fen(), "")
@@ -239,11 +264,96 @@ def test_a_value_that_is_not_a_number_is_reported():
 
 
 def test_readers_without_a_kernel_get_a_still_picture():
-    data, _ = play(FirstLegal())._repr_mimebundle_()
-    assert "application/vnd.jupyter.widget-view+json" in data
-    words = "".join(ElementTree.fromstring(data["image/svg+xml"]).itertext())
-    assert "Black to move, value +0.25 for Black" in words
-    assert re.fullmatch(r'<img [^>]*"data:image/svg[^>]*><p>.*trusted.*</p>', data["text/html"])
+    game = play(FirstLegal())
+    live, still = outputs(game)
+    assert "application/vnd.jupyter.widget-view+json" in live
+    assert "Black to move, value +0.25 for Black" in words_of_the_still(game)
+    assert re.search(r'<img [^>]*"data:image/svg[^>]*>\n<p>.*run the cells', still["text/html"])
+
+
+@pytest.mark.parametrize("kind", [FirstLegal, Searching])
+def test_an_opponent_is_told_of_every_game_before_it_moves(kind):
+    class Remembering(kind):
+        games = 0
+
+        def new_game(self):
+            self.games += 1
+            if self.games == 4:
+                raise KeyError("no book")
+
+    opponent = Remembering()
+    game = play(opponent, color="white")
+    assert opponent.games == 1
+    game.new_game("white")
+    assert (opponent.games, len(game.game.moves)) == (2, 1)
+    click(game, *game.board.legal_moves[0].path)
+    game.undo()
+    assert opponent.games == 3
+    game.new_game("white")
+    assert (game.view["message"], game.game.moves) == ("You win by forfeit.", [])
+    assert "no book" in game.view["problem"]
+
+
+def test_undo_brings_back_the_game_that_a_new_one_replaced():
+    game = play()
+    click(game, 11, 15)
+    played = game.game
+    game.new_game("white")
+    game.new_game("white")  # you made no move in that one
+    assert game.view["message"].endswith("Undo brings back the last game.")
+    assert game.view["undoable"]
+    game.undo()
+    assert (game.game, game.view["flipped"]) == (played, True)
+    game.undo()
+    assert (game.game.moves, game.view["undoable"]) == ([], False)
+
+
+class Analyzing(Searching):
+    searches = 0
+
+    def analyze(self, board):
+        self.searches += 1
+        return SimpleNamespace(move=board.legal_moves[-1], value=-0.5)
+
+
+def test_a_search_gives_its_own_opinion_once_for_each_position():
+    opponent = Analyzing()
+    game = play(opponent)
+    assert (game.view["verdict"], game.view["line"]) == ("+0.50 for White", ("12-16",))
+    assert [arrow["path"] for arrow in game.view["arrows"]] == [(12, 16)]
+    click(game, 9, 1, 11)
+    game.opinion = "network"
+    assert game.view["verdict"] == "+0.25 for Black"
+    game.opinion = "search"
+    assert opponent.searches == 1
+    click(game, 15)
+    assert (opponent.searches, game.view["opinions"]) == (2, ["search", "network"])
+    game.opinion = "visits"
+    assert "only a tree search has visits" in game.view["problem"]
+
+
+@pytest.mark.parametrize(
+    ("opinion", "labels"),
+    [("search", ["80%", "20%"]), ("visits", ["12", "4"]), ("values", ["+0.50", "-0.25"])],
+)
+def test_a_tree_searchs_root_is_drawn(opinion, labels):
+    board = Board("B:W32:B9")
+    actions = [board.actions(move)[0] for move in ("9-14", "9-13")]
+    visits, values, policy = np.zeros(128, int), np.full(128, np.nan), np.zeros(128)
+    visits[actions], values[actions], policy[actions] = (12, 4), (0.5, -0.25), (0.8, 0.2)
+    root = SimpleNamespace(
+        move=Move((9, 14)), value=0.5, visits=visits, values=values, policy=policy
+    )
+    opponent = Searching()
+    opponent.analyze = lambda board: root
+    view = play(opponent, board=board, opinion=opinion).view
+    arrows = [(arrow["path"], arrow["label"]) for arrow in view["arrows"]]
+    assert arrows == list(zip([(9, 14), (9, 13)], labels, strict=True))
+    assert [row[2:] for row in view["rows"]] == [("80%", "12", "+0.50"), ("20%", "4", "-0.25")]
+    assert view["opinions"] == ["search", "visits", "values", "network"]
+    json.dumps(view, allow_nan=False)
+    with pytest.raises(ValueError, match="another position"):
+        rendering.search_arrows(Board(), root)
 
 
 def recorded_game():
@@ -259,10 +369,11 @@ def test_a_replay_seeks_both_ways():
     for ply in 4, 1, 3, 0, 2:
         replay.ply = ply
         assert replay.board.fen() == pdn.Game(moves=game.moves[:ply]).end().fen()
-    assert replay.view["title"] == "Ann (Black) against White"
-    assert replay.view["message"] == "White won. Ply 2 of 4: 22-18!"
+    assert replay.view["players"] == [["Ann", "Black"], ["", "White"]]
+    assert replay.view["result"] == "White wins"
+    assert replay.view["message"] == "Ply 2 of 4, after 22-18!: Black to move."
     assert replay.view["comment"] == "Single corner"
-    assert replay.view["policy"] == [["15 to 22", pytest.approx(1)]]
+    assert replay.view["rows"] == (("15 to 22", pytest.approx(1), "100%"),)
     with pytest.raises(ValueError, match="from 0 to 4"):
         replay.ply = 5
     assert replay.ply == 2
@@ -272,8 +383,8 @@ def test_a_replay_seeks_both_ways():
 def test_a_game_of_any_variant_is_clicked_recorded_and_replayed(variant):
     game, first = play("alphabeta:4", variant=variant), VARIANTS[variant].first
     assert (game.board.turn, game.game.moves) == (first, [])
-    assert len(game.view["squares"]) == len(game.view["names"]) == VARIANTS[variant].squares
-    assert game.view["squares"][game.view["movable"][0] - 1][1] > 0.44  # you sit at the bottom
+    assert len(game.view["pieces"]) == VARIANTS[variant].squares
+    assert game.view["flipped"] == (first == Color.BLACK)  # you sit at the bottom
     while not game.board.outcome():
         click(game, *game.board.legal_moves[0].path)
     assert game.view["message"] == "You lose."
@@ -283,32 +394,36 @@ def test_a_game_of_any_variant_is_clicked_recorded_and_replayed(variant):
     [record] = pdn.parse(text.getvalue(), variant=variant)
     replay = widget.Replay(record, agent=FirstLegal(), ply=len(record.moves))
     assert replay.board.fen() == game.board.fen()
-    assert replay.view["title"].startswith(f"you ({first.name.title()}) against")
-    assert replay.view["message"].startswith(f"{first.other.name.title()} won.")
+    assert replay.view["players"][0] == ["you", first.name.title()]
+    assert replay.view["message"].endswith(
+        f"{first.other.name.title()} wins as the other side has no move."
+    )
     replay.ply = 1
-    assert replay.view["policy"]
+    assert replay.view["rows"]
     assert not replay.view.get("problem")
 
 
-def click_names(game, *names):
-    click(game, *(game.view["names"].index(name) + 1 for name in names))
-
-
+@pytest.mark.slow
 def test_a_flying_king_must_land_where_it_can_go_on():
     game = play(FirstLegal(), board=Board("W:WKa1:Bc3,f4,b8", variant="russian"))
-    assert game.view["policy"][0][0] == "a1 to e5"
-    click_names(game, "a1", "d4")
+    assert game.view["rows"][0][0] == "a1 to e5"
+    click(game, "a1", "d4")
     assert game.view["problem"] == "You must capture: a1 to e5."
-    click_names(game, "e5", "a1")
+    click(game, "e5", "a1")
     assert game.view["problem"] == "You must finish the capture: jump from e5 to g3 or h2."
-    click_names(game, "h2")
+    click(game, "h2")
     assert str(game.game.moves[0]) == "a1:e5:h2"
 
 
+@pytest.mark.slow
 def test_the_majority_rule_is_given_as_the_reason():
     game = play(board=Board("W:W32,35:B17,27,30", variant="international"))
     click(game, 35)
-    assert game.view["problem"] == "You must capture as many pieces as you can (2): 32 to 21."
+    rule = "By the majority rule you must take the most pieces, here 2: 32 to 21."
+    assert game.view["problem"] == rule
+    game = play(board=Board("W:W46:B41,31,32,22,23,12", variant="international"))
+    click(game, 46, 37, 26)
+    assert "by the majority rule" in game.view["problem"]
 
 
 def mid_jump():
@@ -333,6 +448,9 @@ def mid_jump():
         (lambda: play(variant="american-6x6").click(19), "from 1 to 18"),
         (lambda: play(Russian(), variant="brazilian"), "plays russian"),
         (lambda: widget.Replay(recorded_game(), agent=Russian()), "plays russian"),
+        (lambda: play(variant="russian").click("c4"), "as on the board, like 'c3'"),
+        (lambda: play(opinion="best"), "'search', 'visits'"),
+        (lambda: play(FirstLegal(), opinion="visits"), "needs an agent with a search"),
         (lambda: play(size=0), "size must be"),
         (lambda: play().click(33), "from 1 to 32"),
         (lambda: widget.Replay([recorded_game()]), "one pdn.Game"),

@@ -1,6 +1,6 @@
 """The clickable board in real JupyterLab, driven by headless Chromium over loopback.
 
-The tests share one notebook, and the last of them restarts its kernel.
+The tests share one notebook, and the last three lose its kernel.
 """
 
 import json
@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser import expect, needs_chromium, new_page
+from tests.browser import drag, expect, needs_chromium, new_page
+from tests.browser import square as square_on
 
 pytest.importorskip("anywidget")
 pytest.importorskip("jupyterlab")
@@ -42,7 +43,7 @@ widget.Play(Even(), board=Board("B:W14,23,29:B1,2,9"))
     """
 board = Board()
 game = pdn.Game(
-    tags={"Black": "<i>Ann</i>", "White": "Bo", "Result": "0-1"},
+    tags={"Black": "<i>Ann</i>", "White": "Bo", "Result": "0-1", "Termination": "resignation"},
     moves=[board.push(move) for move in ("11-15", "22-18", "15x22", "25x18")],
     comments={2: "<b>Single</b> corner"},
 )
@@ -62,6 +63,22 @@ for move in "c3-d4", "f6-e5", "d4:f6":
     russian.push(move)
 widget.Replay(pdn.Game.from_board(russian), agent=Even(), ply=2)
 """,
+    """
+from types import SimpleNamespace
+import numpy as np
+
+class Tree:
+    def choose(self, board):
+        return board.legal_moves[-1]
+
+    def analyze(self, board):
+        mask = board.action_mask()
+        root = {"visits": 16 * mask, "values": np.where(mask, -0.5, np.nan)}
+        return SimpleNamespace(move=self.choose(board), value=0, policy=mask / mask.sum(), **root)
+
+widget.Play(Tree(), milliseconds=0)
+""",
+    "Board()",
     "rendering.gallery([Board()] * 4, columns=4)",
     """
 try:
@@ -70,8 +87,8 @@ except ValueError as error:
     print(error)
 """,
 ]
-DOUBLE_JUMP, REPLAY, COMPULSORY, INTERNATIONAL, RUSSIAN = range(5)
-WIDGETS = 5
+DOUBLE_JUMP, REPLAY, COMPULSORY, INTERNATIONAL, RUSSIAN, SEARCH = range(6)
+WIDGETS = 6
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +142,7 @@ def lab(home):
 def page(lab):
     """The notebook after running its cells."""
     server, token = lab
-    with new_page(server, width=1300, height=4600) as page:
+    with new_page(server, width=1300, height=6000) as page:
         page.set_default_timeout(PATIENCE * 1000)
         page.goto(f"{server}lab/tree/board.ipynb?token={token}")
         page.wait_for_function(
@@ -145,34 +162,17 @@ def widget(page, index):
     return page.locator(".checkers-widget").nth(index)
 
 
-def square_on(board, name):
-    return board.get_by_label(f"Square {name}", exact=True)
-
-
 def press(board, name):
     board.get_by_role("button", name=name).click()
 
 
-def assert_lies_on_its_square(board, name):
-    """A square's button covers a drawn square, in whose corner its name stands."""
-    button = square_on(board, name).bounding_box()
-    boxes = board.locator("svg rect").evaluate_all(
-        "shapes => shapes.map(shape => shape.getBoundingClientRect().toJSON())"
-    )
-    assert any({key: box[key] for key in button} == pytest.approx(button, abs=1) for box in boxes)
-    label = board.locator("svg").get_by_text(str(name), exact=True).last.bounding_box()
-    assert 0 <= label["x"] - button["x"] < button["width"] / 2
-    assert -3 <= label["y"] - button["y"] < button["height"] / 2
-
-
 def test_a_double_jump_is_clicked_through_and_the_agent_replies(page):
     board = widget(page, DOUBLE_JUMP)
-    message, picture = board.locator(".checkers-message"), board.locator("svg")
+    message, picture = board.locator(".checkers-message"), board.locator(".checkers-arrows")
     problem, square = board.locator(".checkers-problem"), partial(square_on, board)
 
     expect(board.locator(".checkers-verdict")).to_have_text("Value: +0.25 for Black")
     expect(picture).to_contain_text("100%")
-    assert_lies_on_its_square(board, 9)
 
     square(9).click()
     expect(square(18)).to_have_attribute("data-state", "target")
@@ -186,7 +186,7 @@ def test_a_double_jump_is_clicked_through_and_the_agent_replies(page):
     expect(square(27)).to_have_attribute("data-state", "target")
     square(27).click()
     expect(message).to_have_text("29-25 was played. Your move.")
-    expect(picture).to_contain_text("29-25")
+    expect(square(25)).to_have_attribute("data-mark", "moved")
 
     board.get_by_role("checkbox").uncheck()
     expect(picture).not_to_contain_text("%")
@@ -201,14 +201,38 @@ def test_a_double_jump_is_clicked_through_and_the_agent_replies(page):
     expect(square(29)).to_have_attribute("data-state", "movable")
 
 
+def test_a_piece_is_dragged_and_undo_brings_back_a_replaced_game(page):
+    board = widget(page, SEARCH)
+    message, square = board.locator(".checkers-message"), partial(square_on, board)
+    drag(page, square(1), square(15))
+    expect(board.locator(".checkers-problem")).to_have_text("The piece on 1 cannot move.")
+    drag(page, square(11), square(15))
+    expect(message).to_have_text("24-20 was played. Your move.")
+    press(board, "New as Black")
+    expect(message).to_have_text("Your move. Undo brings back the last game.")
+    expect(square(15)).to_have_attribute("data-piece", ".")
+    press(board, "Undo")
+    expect(square(15)).to_have_attribute("data-piece", "b")
+
+
+def test_a_menu_chooses_what_to_draw_of_a_tree_search(page):
+    board = widget(page, SEARCH)
+    labels = board.locator(".checkers-label")
+    expect(board.locator(".checkers-heading")).to_have_text(["", "", "policy", "visits", "value"])
+    expect(board.locator(".checkers-line")).to_contain_text("Best line:")
+    for kind, text in ("visits", "16"), ("values", "-0.50"):
+        board.get_by_label("Kind of opinion").select_option(kind)
+        expect(labels.first).to_have_text(text)
+
+
 def test_the_slider_replays_a_game_and_its_words_stay_text(page):
     replay = widget(page, REPLAY)
     message, slider = replay.locator(".checkers-message"), replay.get_by_role("slider")
     expect(replay.locator(".checkers-title")).to_have_text("<i>Ann</i> (Black) against Bo (White)")
     slider.fill("4")
-    expect(message).to_have_text("White won. Ply 4 of 4: 25x18")
+    expect(message).to_have_text("Ply 4 of 4, after 25x18: White wins by resignation.")
     replay.get_by_role("button", name="Back").click()
-    expect(replay.locator("svg")).to_contain_text("15x22")
+    expect(square_on(replay, 22)).to_have_attribute("data-mark", "moved")
     slider.press("ArrowLeft")
     expect(replay.locator(".checkers-comment")).to_have_text("<b>Single</b> corner")
 
@@ -216,7 +240,7 @@ def test_the_slider_replays_a_game_and_its_words_stay_text(page):
 def test_a_replay_takes_the_arrow_keys_wherever_its_focus_is(page):
     replay = widget(page, REPLAY)
     message, button = replay.locator(".checkers-message"), replay.get_by_role("button", name="Next")
-    replay.locator("svg").click()
+    replay.locator(".checkers-board").click()
     for key, ply in ("Home", 0), ("ArrowRight", 1), ("End", 4), ("ArrowLeft", 3):
         page.keyboard.press(key)
         expect(message).to_contain_text(f"Ply {ply} of 4")
@@ -249,8 +273,6 @@ def test_a_refused_click_says_why_and_keeps_the_piece_in_hand(page):
 
 def test_a_flying_capture_is_clicked_on_ten_by_ten(page):
     board = widget(page, INTERNATIONAL)
-    for number in 1, 28, 50:
-        assert_lies_on_its_square(board, number)
     square_on(board, 46).click()
     expect(board.locator('[data-state="target"]')).to_have_count(3)
     square_on(board, 28).click()
@@ -263,20 +285,37 @@ def test_a_russian_game_is_replayed_in_letters(page):
     replay = widget(page, RUSSIAN)
     expect(replay.locator(".checkers-hop")).to_have_text("d4 to f6")
     press(replay, "Next")
-    expect(replay.locator(".checkers-message")).to_have_text("No result. Ply 3 of 3: d4:f6")
+    expect(replay.locator(".checkers-message")).to_have_text(
+        "Ply 3 of 3, after d4:f6: Black to move."
+    )
 
 
-def test_a_gallery_shrinks_with_the_window(page):
-    gallery, size = page.locator(".jp-RenderedHTML img"), page.viewport_size
-    page.set_viewport_size({**size, "width": 800})
+def test_a_live_board_hides_its_still_picture(page):
+    expect(page.locator(".checkers-still")).to_have_count(WIDGETS)
+    expect(page.locator(".checkers-still:visible")).to_have_count(0)
+
+
+def test_pictures_and_a_refusal_fit_a_narrow_window(page):
+    size = page.viewport_size
+    page.evaluate("() => window.jupyterapp.shell.collapseLeft()")
+    page.set_viewport_size({**size, "width": 400})
     try:
-        page.wait_for_function(
-            "image => image.getBoundingClientRect().right <= 800", arg=gallery.element_handle()
-        )
+        for picture in 'img[alt^="Checkers board."]:visible', ".checkers-board":
+            expect(page.locator(picture).first).to_be_in_viewport(ratio=0.99)
+        gallery = page.get_by_alt_text("Checkers boards.")
+        expect(gallery).to_be_in_viewport(ratio=0.99)
         box = gallery.bounding_box()
+        assert box["width"] / box["height"] == pytest.approx(3.85, abs=0.1)
+
+        board = widget(page, DOUBLE_JUMP)
+        edge = board.locator(".checkers-board").bounding_box()
+        page.set_viewport_size({"width": 400, "height": 720})
+        board.locator(".checkers-board").evaluate("board => board.scrollIntoView({block: 'end'})")
+        assert edge["x"] + edge["width"] <= 400
+        square_on(board, 13).click()
+        expect(board.locator(".checkers-problem")).to_be_in_viewport(ratio=0.9)
     finally:
         page.set_viewport_size(size)
-    assert box["width"] / box["height"] == pytest.approx(3.85, abs=0.1)
 
 
 def test_a_trained_agents_name_points_to_load(page):
@@ -299,7 +338,7 @@ def test_the_notebook_keeps_its_shortcuts_and_the_board_the_plain_keys(page, hom
         start.press("Control+s")
     assert "Play at" in (home / "board.ipynb").read_text()
 
-    widget(page, REPLAY).locator("svg").click()
+    widget(page, REPLAY).locator(".checkers-board").click()
     page.keyboard.press("Shift+Enter")
     expect(cells.nth(REPLAY).locator(".jp-InputPrompt")).to_have_text(f"[{len(CELLS) + 1}]:")
     expect(widget(page, REPLAY)).to_contain_text("Ply 0 of 4")
@@ -323,6 +362,18 @@ def test_after_a_restart_the_board_invites_no_click(page):
         expect(widget(page, index).locator(".checkers-message")).to_be_hidden()
     expect(page.locator('.checkers-square:not([data-state=""])')).to_have_count(0)
     expect(page.locator('.checkers-button[aria-disabled="false"]')).to_have_count(0)
+
+
+def test_a_saved_notebook_on_a_new_kernel_shows_the_picture_and_what_to_do(page):
+    page.evaluate("() => window.jupyterapp.commands.execute('docmanager:save')")
+    page.reload()
+    still = page.locator(".checkers-still").first
+    expect(still).to_contain_text("run the cells above and this one", timeout=PATIENCE * 1000)
+    expect(still.locator("img")).to_be_visible()
+    error = page.get_by_text("model not found")
+    expect(error).to_have_count(WIDGETS)
+    for each in error.all():
+        expect(each).to_be_hidden()
 
 
 def test_an_untrusted_notebook_shows_the_board_and_says_how_to_trust_it(page, home):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from agents.cli.terminal.game import CasualGame
 from checkers_env import Color, Move, Outcome, Termination, pdn, rendering
+from checkers_env.rendering.diagram import CAUSES
 from checkers_env.support.checks import brief
 
 _COMMANDS = {
@@ -32,14 +33,6 @@ _COMMANDS = {
 _OTHER_WORDS = {"?": "help", "h": "help", "q": "quit", "exit": "quit", "u": "undo", "back": "undo"}
 _HOW_TO_MOVE = "A move is its squares: {0}-{1} or {0} {1}. A capture is {2}x{4} or {2}x{3}x{4}."
 _LETTERS = "c3", "d4", "c3", "e5", "c7"
-_ENDINGS = {
-    Termination.NO_MOVES: "as the other side has no move",
-    Termination.REPETITION: "by repetition",
-    Termination.QUIET_MOVES: "after too many moves without progress",
-    Termination.FORFEIT: "by forfeit",
-    Termination.RESIGNATION: "by resignation",
-    Termination.AGREEMENT: "by agreement",
-}
 
 
 class Dialogue:
@@ -69,7 +62,8 @@ class Dialogue:
 
     def _begin(self) -> None:
         game = self._game
-        self._go_on(f"You are {game.color.name.title()}, against {game.name}.")
+        fault = f" {game.name} {game.fault}." if game.fault else ""
+        self._go_on(f"You are {game.color.name.title()}, against {game.name}.{fault}")
         if not game.outcome:
             example = game.board.legal_moves[-1]
             _say(f"Type a move, like {example}, or: hint, undo, draw, resign, save, help, quit.")
@@ -126,7 +120,7 @@ class Dialogue:
             case "hint":
                 _say(f"Try {game.advice()[0]}.")
             case "undo":
-                undone = " and ".join(map(str, game.undo(game.color)))
+                undone = " and ".join(map(str, game.take_back()))
                 self._go_on(f"Took back {undone}." if undone else "The game goes on.")
             case "draw":
                 _say(game.propose_draw())
@@ -190,7 +184,8 @@ class Dialogue:
             _say(self._verdict(outcome))
 
     def _verdict(self, outcome: Outcome) -> str:
-        game, how = self._game, _ENDINGS[outcome.termination]
+        game = self._game
+        how = CAUSES[outcome.termination]
         if outcome.winner is None:
             return f"The game is drawn {how}."
         if outcome.winner == game.color:

@@ -4,21 +4,24 @@ import datetime
 import math
 
 from checkers_env import Board, Color, Move, Termination, pdn
-from checkers_env.opponents import Analyzes, Baseline, Player, WantsDraw, can
+from checkers_env.opponents import Analyzes, Baseline, Player, Policy, WantsDraw, can
 from checkers_env.referee import Referee
 
 PERSON = "Human"
 
 # These give hints and judge draw offers, unless the opponent can analyze.
-_ADVISER, _FLYING_ADVISER = "alphabeta:8", "alphabeta:6"
+_ADVISER = "alphabeta:8"
+_FLYING_ADVISER = "alphabeta:6"
 
 
 class CasualGame(Referee):
     """The person has `color` on `board`, against `opponent`, which goes by `name`."""
 
-    def __init__(self, opponent: Player, name: str, color: Color, board: Board) -> None:
+    def __init__(self, opponent: Policy | Player, name: str, color: Color, board: Board) -> None:
         super().__init__(board)
-        self.opponent, self.name, self.color = opponent, name, color
+        self.opponent = opponent
+        self.name = name
+        self.color = color
         self.seat(opponent, color.other)
 
     def reply(self) -> str:
@@ -31,6 +34,12 @@ class CasualGame(Referee):
         if self.draw_offer == self.color.other and not self.outcome:
             return f"{self.name} played {move} and offers a draw: type 'draw' to accept."
         return f"{self.name}{' declined the draw and' * offered} played {move}."
+
+    def take_back(self) -> list[Move]:
+        """Undo the person's last choice. To an opponent that remembers, the game is then new."""
+        undone = self.undo(self.color)
+        self.seat(self.opponent, self.color.other)
+        return undone
 
     def propose_draw(self) -> str:
         """A player with a say of its own has it on its turn. For any other, a search decides."""

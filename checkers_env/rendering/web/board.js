@@ -13,6 +13,7 @@
 //   flipped          Black's side is at the bottom
 //   moved, taken     the squares of the last move, and of the pieces that it captured
 //   jumping          the square of the piece that must jump again
+//   slide            the path along which the piece that has just moved glides to its place
 //   movable          the squares of the pieces that may be lifted
 //   held, targets    the square of the piece in hand, and those where it may land
 //   arrows           each { path, weight (0 to 1), color (blue, red, green or yellow), label }
@@ -20,6 +21,7 @@
 const createBoard = (() => {
   const SIDE = 60; // of a square, in the units of the drawings
   const DRAG = 6; // pixels that a pointer travels before a press becomes a drag
+  const HOP = 220; // milliseconds that a piece takes to slide
   const PIECES = { b: "black man", B: "black king", w: "white man", W: "white king" };
   const STATES = { movable: "can move", held: "in hand", target: "can be reached" };
   const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
@@ -70,9 +72,9 @@ const createBoard = (() => {
   function drawLabel(layer, { label, color = "blue" }, [[fromX, fromY], [x, y]]) {
     const place = `${x + (Math.sign(fromX - x) * SIDE) / 2} ${y + (Math.sign(fromY - y) * SIDE) / 2}`;
     const tag = draw(layer, "g", { class: `checkers-label checkers-${color}`, transform: `translate(${place})` });
-    const width = 6 + 9 * label.length;
-    draw(tag, "rect", { x: -width / 2, y: -10, width, height: 20, rx: 3 });
-    draw(tag, "text", { y: 5 }).textContent = label;
+    const width = 5 + 7.4 * label.length;
+    draw(tag, "rect", { x: -width / 2, y: -9, width, height: 18, rx: 3 });
+    draw(tag, "text", { y: 4.5 }).textContent = label;
   }
 
   return function createBoard(parent, { size, names }, onSquare) {
@@ -129,12 +131,29 @@ const createBoard = (() => {
 
     function show(next) {
       view = next;
+      const drawings = cells.map((cell) => cell.querySelector("g"));
+      for (const animation of grid.getAnimations({ subtree: true })) animation.finish();
       cells.forEach(showSquare);
+      if (view.slide && !matchMedia("(prefers-reduced-motion: reduce)").matches) slide(view.slide, drawings);
       const centres = ({ path }) => path.map((square) => rowAndColumn(square).map((n) => (n + 0.5) * SIDE).reverse());
       const arrows = [...(view.arrows ?? [])].sort((a, b) => (a.weight ?? 1) - (b.weight ?? 1));
       layer.replaceChildren();
       for (const arrow of arrows) drawArrow(layer, arrow, centres(arrow));
       for (const arrow of arrows) if (arrow.label) drawLabel(layer, arrow, centres(arrow));
+    }
+
+    // Only the picture lags. The pieces that were taken stay in sight until the mover has passed.
+    function slide(path, drawings) {
+      const timing = { delay: HOP / 2, duration: HOP * (path.length - 1), fill: "backwards", easing: "ease-in-out" };
+      const [toRow, toColumn] = rowAndColumn(path.at(-1));
+      const offset = ([row, column]) => ({ translate: `${100 * (column - toColumn)}% ${100 * (row - toRow)}%`, zIndex: 3 });
+      cells[path.at(-1) - 1].firstChild.animate(path.map(rowAndColumn).map(offset), timing);
+      for (const square of view.taken ?? []) {
+        const piece = drawings[square - 1];
+        if (!piece || PIECES[view.pieces[square - 1]]) continue;
+        cells[square - 1].firstChild.append(piece);
+        piece.animate({ opacity: [1, 1, 1, 0] }, timing).onfinish = () => piece.remove();
+      }
     }
 
     function listenToPointer() {

@@ -1,11 +1,11 @@
-// The browser's half of the board. It knows no rules: it shows the `view` that Python sends, and
-// reports clicks.
+// The browser's half of the notebook board. It knows no rules: it shows the `view` that Python
+// sends, and reports clicks. Besides what board.js draws, a view has:
 //
-// view:    serial (so that every answer is a change), svg, size, names and squares (left, top,
-//          width and height of each, as shares of the picture), mode, title, message, problem,
-//          advised, value (for Black), verdict, policy
-// play:    busy, held, movable, targets, undoable, offered (a draw)
-// replay:  plies, comment
+// always:   serial (so that every answer is a change), id, size, geometry, mode, players, message,
+//           problem
+// opinion:  opinions (the kinds on offer), value (for Black), verdict, columns, rows, line
+// play:     busy, undoable, offered (a draw)
+// replay:   plies, result, reason, comment
 
 const PATIENCE = 2000; // milliseconds, after which a silent kernel is mentioned
 const NOTICES = {
@@ -13,6 +13,7 @@ const NOTICES = {
   silent: "No answer yet. Another cell may be running. If the kernel stopped, run this cell again.",
   gone: "The kernel was restarted. Run this cell again.",
 };
+const OPINIONS = { search: "search", visits: "visits", values: "values", network: "bare network" };
 
 function add(parent, tag, name, text = "") {
   const element = parent.appendChild(document.createElement(tag));
@@ -39,32 +40,14 @@ const percent = (share) => `${100 * share}%`;
 
 // Each of the next three builds its elements once, and returns the function that updates them.
 
-function playControls(model, kernel, stage, panel) {
-  const click = (square) =>
-    model.get("view").busy ? kernel.notify("busy") : kernel.send({ click: square });
-  stage.firstChild.addEventListener("click", () => click(null));
-  const squares = model.get("view").names.map((name, index) => {
-    const button = addButton(stage, "square", "", () => click(index + 1));
-    button.setAttribute("aria-label", `Square ${name}`);
-    return button;
-  });
-  const row = add(panel, "div", "row");
+function playControls(kernel, column) {
+  const row = add(column, "div", "row");
   const undo = addButton(row, "button", "Undo", () => kernel.send({ undo: true }));
   const starts = ["Black", "White"].map((color) =>
     addButton(row, "button", `New as ${color}`, () => kernel.send({ new: color.toLowerCase() })),
   );
-  const draw = addButton(panel, "button", "Accept the draw", () => kernel.send({ draw: true }));
+  const draw = addButton(row, "button", "Accept the draw", () => kernel.send({ draw: true }));
   return (view, live) => {
-    squares.forEach((button, index) => {
-      const square = index + 1;
-      const [left, top, width, height] = view.squares[index].map(percent);
-      Object.assign(button.style, { left, top, width, height });
-      let state = view.movable.includes(square) ? "movable" : "";
-      if (view.held === square) state = "held";
-      if (view.targets.includes(square)) state = "target";
-      button.dataset.state = live ? state : "";
-      button.tabIndex = live && state ? 0 : -1;
-    });
     enable(undo, live && !view.busy && view.undoable);
     for (const button of starts) enable(button, live && !view.busy);
     draw.hidden = !(live && view.offered);
@@ -98,29 +81,53 @@ function replayControls(model, kernel, root, column) {
 
 function opinion(model, kernel, panel) {
   const section = add(panel, "div", "opinion");
-  const label = add(section, "label", "row");
+  const row = add(section, "div", "row");
+  const label = add(row, "label", "row");
   const toggle = add(label, "input", "toggle");
   label.append("Show the agent's opinion");
   toggle.type = "checkbox";
   toggle.addEventListener("change", () => kernel.save("show_policy", toggle.checked));
+  const menu = add(row, "select", "button");
+  menu.setAttribute("aria-label", "Kind of opinion");
+  for (const [kind, name] of Object.entries(OPINIONS)) menu.add(new Option(name, kind));
+  menu.addEventListener("change", () => kernel.save("opinion", menu.value));
   const verdict = add(section, "div", "verdict");
   const gauge = add(section, "div", "gauge");
   const black = add(gauge, "div", "black");
-  const policy = add(section, "div", "policy");
+  const table = add(section, "div", "table");
+  const line = add(section, "div", "line");
   return (view, live) => {
-    section.hidden = !view.advised;
-    toggle.disabled = !live;
+    section.hidden = !view.opinions.length;
+    toggle.disabled = menu.disabled = !live;
     toggle.checked = model.get("show_policy");
+    menu.hidden = view.opinions.length < 2;
+    for (const option of menu.options) option.hidden = option.disabled = !view.opinions.includes(option.value);
+    menu.value = model.get("opinion");
     verdict.hidden = gauge.hidden = view.value === null;
     verdict.textContent = `Value: ${view.verdict}`;
     black.style.width = percent((1 + Math.max(-1, Math.min(view.value, 1))) / 2);
-    policy.replaceChildren();
-    for (const [hop, share] of view.policy) {
-      add(policy, "span", "hop", hop);
-      add(policy, "span", "share").style.width = percent(share);
-      add(policy, "span", "figure", `${Math.round(100 * share)}%`);
+    table.hidden = !view.rows.length;
+    table.style.setProperty("--figures", view.columns.length);
+    table.replaceChildren();
+    for (const heading of ["", "", ...view.columns]) add(table, "span", "heading", heading);
+    for (const [hop, share, ...figures] of view.rows) {
+      add(table, "span", "hop", hop);
+      add(table, "span", "share").style.width = percent(share);
+      for (const figure of figures) add(table, "span", "figure", figure);
     }
+    line.replaceChildren();
+    for (const word of view.line.length ? ["Best line:", ...view.line] : []) add(line, "span", "move", word);
   };
+}
+
+// Each name stands apart, so that one written from right to left cannot reorder the rest.
+function showPlayers(title, players) {
+  title.replaceChildren();
+  players.forEach(([name, color], index) => {
+    if (index) title.append(" against ");
+    add(title, "bdi", "player", name);
+    title.append(name ? ` (${color})` : color);
+  });
 }
 
 // The notebook keeps its shortcuts, such as Ctrl+S, Shift+Enter and Escape. Plain keys stay here:
@@ -163,22 +170,21 @@ function render({ model, el }) {
     if (!isForTheNotebook(event)) event.stopPropagation();
     else if (event.key === "Escape") el.parentElement.closest("[tabindex]")?.focus();
   });
+  const { id, geometry, mode } = model.get("view");
+  add(root, "style", "hider", `.checkers-still-${id}, .jp-OutputArea-child:has(.checkers-still-${id}) { display: none }`);
   const column = add(root, "div", "column");
-  const stage = add(column, "div", "stage");
-  const picture = add(stage, "div", "picture");
   const panel = add(root, "div", "panel");
-  const lines = Object.fromEntries(
-    ["title", "message"].map((name) => [name, add(panel, "div", name)]),
-  );
-  const notice = add(panel, "div", "notice");
+  const click = (square) => (model.get("view").busy ? kernel.notify("busy") : kernel.send({ click: square }));
+  const board = createBoard(column, geometry, mode === "play" ? click : undefined);
+
+  // What answers a click stands right under the board, however narrow the window is.
+  const answers = add(column, "div", "answers");
+  answers.ariaLive = "polite";
+  const [problem, notice, message] = ["problem", "notice", "message"].map((name) => add(answers, "div", name));
   const kernel = connect(model, el, notice);
-  const controls =
-    model.get("view").mode === "play"
-      ? playControls(model, kernel, stage, panel)
-      : replayControls(model, kernel, root, column);
-  for (const name of ["problem", "comment"]) lines[name] = add(panel, "div", name);
-  panel.insertBefore(notice, lines.problem);
-  for (const line of [lines.message, notice, lines.problem]) line.ariaLive = "polite";
+  const controls = mode === "play" ? playControls(kernel, column) : replayControls(model, kernel, root, column);
+  const [title, result, reason, comment] = ["title", "result", "reason", "comment"].map((name) => add(panel, "div", name));
+  reason.dir = comment.dir = "auto";
   const judgement = opinion(model, kernel, panel);
 
   function update() {
@@ -186,11 +192,15 @@ function render({ model, el }) {
     const live = kernel.live;
     root.dataset.live = live;
     column.style.width = `${view.size}px`;
-    picture.innerHTML = view.svg; // made by the renderer, which escapes all text
-    for (const [name, line] of Object.entries(lines)) line.textContent = view[name] ?? "";
+    board.show(live ? view : { ...view, movable: [], held: null, targets: [] });
+    showPlayers(title, view.players);
+    for (const [name, line] of Object.entries({ problem, message, result, reason, comment })) {
+      line.textContent = view[name] ?? "";
+    }
     kernel.notify();
     controls(view, live);
     judgement(view, live);
+    if (view.problem && root.matches(":hover, :focus-within")) problem.scrollIntoView({ block: "nearest" });
   }
 
   update();
