@@ -5,11 +5,7 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def files():
-    return Path(__file__).with_name("files")
-
-
-@pytest.fixture(scope="session")
-def released(files):
-    """`released(name)` is a table of what the release did."""
+def released():
+    """`released(name)` is a table of what the releases did."""
+    files = Path(__file__).with_name("files")
     return lambda name: json.loads((files / f"{name}.json").read_text())

@@ -16,6 +16,9 @@ INFO_KEYS = ["action_mask", "player", "actor", "winner", "termination"]
 OPPONENTS = ["random", "greedy", "alphabeta:1", "alphabeta:2", "alphabeta:4"]
 DOUBLE_JUMP = "B:W14,23,29,30:B1,2,9"
 KINGS = "W:WK14,K32:BK1,K3"
+VARIANTS = ["american-6x6", "russian", "brazilian", "international"]
+RUNGS = ["random", "greedy", *(f"alphabeta:{depth}" for depth in range(1, 9))]
+RUNGS += [f"pretrained-1@{depth}" for depth in (2, 6, 10)]
 
 
 def last_legal(obs, mask):
@@ -153,9 +156,31 @@ def play_board(board):
         digest.add(board.observation(), str(board.last_move))
 
 
-def play_player(player):
+def play_text(env, moves=30):
+    """The prompts' words may improve, so only the game counts."""
+    digest, rng = Digest(), random.Random(0)
+    for _ in range(moves):
+        legal = sorted(map(str, env.unwrapped.board.legal_moves))
+        _, reward, over, *_ = env.step(legal[int(rng.random() * len(legal))])
+        digest.add(float(reward), bool(over), env.unwrapped.board.fen())
+        if over:
+            env.reset()
+    return str(digest)
+
+
+def play_simulator(simulator, states, steps=40):
+    digest, rng = Digest(), random.Random(0)
+    for _ in range(steps):
+        obs, masks = simulator.observe(states)
+        states, reward, sign = simulator.step(states, [pick(mask, rng) for mask in masks])
+        digest.add(obs, masks, states, reward, sign)
+    digest.add(*simulator.afterstates(states), *(repr(simulator.board(row)) for row in states))
+    return str(digest)
+
+
+def play_player(player, variant="american"):
     """Its game against itself."""
-    digest, board = Digest(), Board()
+    digest, board = Digest(), Board(variant=variant)
     while not board.outcome():
         digest.add(str(board.push(player.choose(board))))
     return str(digest)
@@ -171,13 +196,13 @@ def seeded(options, boards=None):
     return str(digest)
 
 
-def baseline(name):
-    return play_player(Baseline(name, seed=3))
+def baseline(name, variant="american"):
+    return play_player(Baseline(name, seed=3), variant)
 
 
-def match(a, b):
+def match(a, b, pairs=3):
     digest = Digest()
-    for game in agents.match(a, b, pairs=3, seed=5).games:
+    for game in agents.match(a, b, pairs=pairs, seed=5).games:
         digest.add(game.tags["Black"], game.result, *map(str, game.moves))
     return str(digest)
 
@@ -203,4 +228,7 @@ DIGESTS = {
     "match, two built-in": (match, "greedy", "alphabeta:2"),
     "match, a policy": (match, last_legal, "random"),
     "ballots": (decks,),
+    **{f"rung {name}": (match, name, "alphabeta:4", 2) for name in RUNGS},
+    **{f"{name}, vector": (seeded, {"variant": name}, 5) for name in VARIANTS},
+    **{f"{name}, Baseline": (baseline, "alphabeta:4", name) for name in VARIANTS},
 }

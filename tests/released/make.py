@@ -1,16 +1,21 @@
-"""Record what release 0.1.0 did and stored, as in `files/`. Nothing there is ever remade.
+"""Record what a release did and stored. Run it once for each release, with that release's code:
 
-To add a record, run this from the repository's root against a checkout of commit 04c07fc, and copy
-what is new from FOLDER:
+    mkdir CODE && git archive COMMIT agents checkers_env | tar -x -C CODE
+    PYTHONPATH=CODE:. python -P -m tests.released.make VERSION
 
-    PYTHONPATH=CHECKOUT:. python -P -m tests.released.make FOLDER
+What it stored goes to `files/VERSION/`, which is never remade. Its interface and its seeded games
+include those of the releases before it, and replace them in `files/`.
 """
 
+import contextlib
 import json
+import lzma
 import pickle
 import random
 import shutil
+import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import gymnasium
@@ -20,18 +25,18 @@ import torch
 import agents
 import checkers_env
 from checkers_env import Board, pdn
-from tests.released import games, interface, stored
+from tests.released import games, interface, players, runs, stored
 
-FILES = Path(sys.argv[1])
+FILES = Path(__file__).absolute().with_name("files")
 
 
-def write_json(name, value):
-    (FILES / f"{name}.json").write_text(json.dumps(value, indent=1) + "\n")
+def write_json(path, value):
+    path.write_text(json.dumps(value, indent=1) + "\n")
 
 
 def searches():
     """Positions from one game in which the agent gains on a random player, and some endings."""
-    agent, board, rng, fens = agents.load("pretrained"), Board(), random.Random(1), []
+    agent, board, rng, fens = agents.load("pretrained-1"), Board(), random.Random(1), []
     for _ in range(40):
         if len(board.legal_moves) > 1:
             fens.append(board.fen())
@@ -42,51 +47,92 @@ def searches():
         yield {"fen": fen, "depth": 1 + number % 8, "move": str(found.move), "value": found.value}
 
 
-def store():
-    expected = {}
-    for name, (make, go_on) in stored.PICKLES.items():
-        data = pickle.dumps(make(), protocol=4)
-        (FILES / f"{name}.pickle").write_bytes(data)
-        expected[name] = go_on(pickle.loads(data))
+def store_pickles(folder):
+    for name, (make, go_on) in (stored.PICKLES | players.PICKLES).items():
+        made = make()
+        data = pickle.dumps(made, protocol=4)
+        (folder / f"{name}.pickle.xz").write_bytes(lzma.compress(data))
+        yield f"{name}.pickle", go_on(made)
+
+
+def store_environments(folder):
     for name, options in stored.STATES.items():
         envs = gymnasium.make_vec(games.ENV_ID, 6, **options)
         envs.reset(seed=1, options={"fen": "B:WK29:BK4"} if "wide" in name else None)
         games.play_vector(envs, 130 if "wide" in name else 31)
-        np.save(FILES / f"{name}.npy", envs.get_state())
-        expected[name] = stored.from_state(name, envs.get_state())
+        np.save(folder / f"{name}.npy", envs.get_state())
+        yield name, stored.from_state(name, envs.get_state())
+        if "wide" not in name:
+            np.save(folder / f"simulator-{name}.npy", envs.states())
+            yield f"simulator-{name}", stored.from_simulator_states(name, envs.states())
     for name, make in stored.SPECS.items():
-        (FILES / f"{name}.json").write_text(make().to_json() + "\n")
-        expected[name] = stored.from_spec(name, make().to_json())
-
-    pdn.write(pdn.parse(stored.PDN), FILES / "games.pdn")
-    expected["games"] = games.data_set(FILES / "games.pdn")
-
+        (folder / f"{name}.json").write_text(make().to_json() + "\n")
+        yield name, stored.from_spec(name, make().to_json())
     model = stored.sb3_model()
-    model.save(FILES / "sb3-model.zip")
-    expected["sb3-model"] = stored.sb3_opinion(model)
+    model.save(folder / "sb3-model.zip")
+    yield "sb3-model", stored.sb3_opinion(model)
 
-    run, algo = FILES / "finished-run", agents.PPO(boards=16, rollout=8, batch_size=64)
+
+def store_games(folder):
+    pdn.write(pdn.parse(stored.PDN), folder / "games.pdn")
+    yield "games", games.data_set(folder / "games.pdn")
+    for name, options in runs.TOURNAMENTS.items():
+        result = agents.tournament(runs.ENTRANTS, out=folder / f"{name}.pdn", **options)
+        yield name, result.cross_table
+
+
+def interrupt(_):
+    signal.raise_signal(signal.SIGINT)
+
+
+def store_runs(folder):
+    players.labels(runs.LABELS)
+    shutil.copy(runs.LABELS, folder)
+    for name, options in runs.RUNS.items():
+        settings = {"out": name, "steps": 256, "threads": 1, "opponents": ["random"]} | options
+        network = settings.pop("network", None)
+        config = agents.TrainConfig(**settings, score_games=2)
+        with contextlib.suppress(KeyboardInterrupt):
+            agents.train(config, network=network, on_metrics=interrupt, quiet=True)
+        for older in sorted(Path(name, "checkpoints").iterdir())[:-1]:
+            older.unlink()
+        Path(name, "curve.png").unlink(missing_ok=True)
+        shutil.make_archive(folder / f"run-{name}", "xztar", name)
+        yield f"run-{name}", stored.opinion(agents.load(name))
+
+    algo = agents.PPO(boards=16, rollout=8, batch_size=64)
+    config = agents.TrainConfig(out="finished-run", steps=128, algo=algo, threads=1)
     torch.manual_seed(0)
-    config = agents.TrainConfig(out=run, steps=128, algo=algo, threads=1)
-    expected["finished-run"] = stored.opinion(
-        agents.train(config, network=stored.Mine(), quiet=True)
-    )
-    shutil.rmtree(run / "checkpoints")
-    for spare in (".lock", "curve.png"):
-        (run / spare).unlink(missing_ok=True)
-    expected["pretrained"] = stored.opinion(agents.load("pretrained"))
-    return expected
+    yield "finished-run", stored.opinion(agents.train(config, network=stored.Mine(), quiet=True))
+    spare = shutil.ignore_patterns("checkpoints", ".lock", "curve.png")
+    shutil.copytree("finished-run", folder / "finished-run", ignore=spare)
+    yield "pretrained-1", stored.opinion(agents.load("pretrained-1"))
+
+
+def record(folder):
+    expected = {}
+    for store in (store_runs, store_pickles, store_environments, store_games):
+        expected.update(store(folder))
+    write_json(folder / "expected.json", expected)
+
+    results = {name: result for name, (result, _) in interface.results().items()}
+    reports = {name: each.as_dict() for name, each in results.items() if hasattr(each, "as_dict")}
+    tables = {
+        "digests": {name: play(*args) for name, (play, *args) in games.DIGESTS.items()},
+        "searches": list(searches()),
+        "flags": {command: interface.flags(command) for command in interface.COMMANDS},
+        "keys": {name: interface.keys(report) for name, report in reports.items()},
+        "names": {module: interface.describe(module) for module in interface.NAMES},
+    }
+    for name, table in tables.items():
+        write_json(FILES / f"{name}.json", table)
 
 
 if __name__ == "__main__":
-    if Path(checkers_env.__file__).parents[1] == Path(__file__).parents[2]:
-        raise SystemExit("this is today's code: put a checkout of the release first on PYTHONPATH")
-    FILES.mkdir()
-    write_json("stored", store())
-    write_json("digests", {name: play(*args) for name, (play, *args) in games.DIGESTS.items()})
-    write_json("searches", list(searches()))
-    write_json("flags", {command: interface.flags(command) for command in interface.COMMANDS})
-    results = {name: result for name, (result, _) in interface.results().items()}
-    reports = {name: each.as_dict() for name, each in results.items() if hasattr(each, "as_dict")}
-    write_json("keys", {name: interface.keys(report) for name, report in reports.items()})
-    write_json("names", {module: interface.describe(module) for module in interface.NAMES})
+    if Path(checkers_env.__file__).parents[1] == FILES.parents[2]:
+        raise SystemExit("this is today's code: put the release's first on PYTHONPATH")
+    folder = FILES / sys.argv[1]
+    folder.mkdir()
+    # The pickles and runs hold relative paths, and what they make beside them is not kept.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        record(folder)

@@ -1,18 +1,20 @@
-"""Things that a user may have stored, how the release made each, and how to go on with it."""
+"""Boards and environments that a user may have stored, and how to make and go on with each."""
 
 from functools import partial
 
 import gymnasium
+import numpy as np
 import torch
 
 import agents
 import checkers_env
-from checkers_env import Board, Rules, adapters, pdn
+from checkers_env import Board, Rules, Simulator, adapters, pdn
 from checkers_env.opponents import Baseline, as_player
 from tests.released import games
 from tests.released.games import DOUBLE_JUMP, ENV_ID, FirstMove, last_legal
 
 FLAT_ID = "checkers_env:CheckersFlat-v0"
+TEXT_ID = "checkers_env:CheckersText-v0"
 CASUAL = Rules(forced_capture=False, repetitions=4, quiet_plies=150)
 PDN = """[Black "Zoë"] [White "A \\"B\\" C"] [Result "1-0"]
 1. 11-15 {Best} 22-18! (1... 23-19 2. 8-11) 2. 15x22 25x18 *
@@ -143,6 +145,43 @@ def values():
     return move, CASUAL, ended.outcome(), Board().pieces[32], next(pdn.parse(PDN))
 
 
+def text():
+    env = gymnasium.make(TEXT_ID, opponent="greedy", retries=1)
+    env.reset(seed=1)
+    games.play_text(env, 5)
+    return env
+
+
+def flying_board(variant):
+    """In the middle of a capture, with a history behind it."""
+    made, player = Board(variant=variant), Baseline("random", seed=1)
+    while len((move := player.choose(made)).captures) < 2:
+        made.push(move)
+    made.step(made.actions(move)[0])
+    return made
+
+
+def variant_values():
+    russian, ended = Board(variant="russian"), Board("B:W46:B", variant="international")
+    return russian.variant, russian.parse_move("c3-d4"), ended.outcome()
+
+
+def read_variant_values(values):
+    variant, move, outcome = values
+    russian = Board(variant="russian")
+    return [variant is russian.variant, str(move), move in russian.legal_moves, outcome.result()]
+
+
+def simulator(**options):
+    made = Simulator(**options)
+    return made, made.afterstates(made.states([Board(variant=options.get("variant", "american"))]))
+
+
+def play_afterstates(pair):
+    made, after = pair
+    return games.play_simulator(made, after.states)
+
+
 def first_games(env):
     env.reset(seed=2)
     many = isinstance(env, gymnasium.vector.VectorEnv)
@@ -208,12 +247,23 @@ PICKLES = {
     "board-of-an-environment": (lambda: single().unwrapped.board, games.play_board),
     "baseline": (lambda: Baseline("alphabeta:2", seed=4), games.play_player),
     "values": (values, read_values),
+    "text": (text, games.play_text),
+    "simulator": (lambda: simulator(rules=CASUAL), play_afterstates),
+    "simulator-russian": (lambda: simulator(variant="russian"), play_afterstates),
+    "single-russian": (lambda: single(variant="russian"), games.play_single),
+    "vector-american-6x6": (lambda: vector(variant="american-6x6"), games.play_vector),
+    "vector-international": (lambda: vector(variant="international"), games.play_vector),
+    "vector-bytes": (lambda: vector(opponent=None, dtype=np.uint8), games.play_vector),
+    "board-russian": (lambda: flying_board("russian"), games.play_board),
+    "board-international": (lambda: flying_board("international"), games.play_board),
+    "values-of-variants": (variant_values, read_variant_values),
 }
 
 # A file's name, and the options of the environments that give and take the rows.
 STATES = {
     "state": {"opponent": ["random", "alphabeta:2"], "color": "alternate", "max_episode_steps": 50},
     "state-wide": {"opponent": None, "rules": Rules(repetitions=None, quiet_plies=None)},
+    **{f"state-{name}": {"variant": name} for name in games.VARIANTS},
 }
 
 SPECS = {
@@ -232,6 +282,10 @@ def from_state(name, rows):
     return str(digest)
 
 
+def from_simulator_states(name, states):
+    return games.play_simulator(Simulator(variant=STATES[name].get("variant", "american")), states)
+
+
 def from_spec(name, text):
     spec = gymnasium.envs.registration.EnvSpec.from_json(text)
     return first_games(gymnasium.make_vec(spec) if "vector" in name else gymnasium.make(spec))
@@ -239,7 +293,7 @@ def from_spec(name, text):
 
 def opinion(agent):
     """The value and the legal actions' probabilities in one position."""
-    position = Board("W:WK7,21,22,25,32:B1,9,12,K31")
+    position = Board("W:WK7,21,22,25,32:B1,9,12,K31", variant=agent.variant)
     obs, mask = position.observation(), position.action_mask()
     return [float(agent.value(obs)), *agent.probabilities(obs, mask)[mask == 1].tolist()]
 

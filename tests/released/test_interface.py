@@ -4,7 +4,8 @@ import pytest
 
 from tests.released import interface
 
-RETUNED = ("ExpertIteration", "PPO")  # their defaults may improve; a stored run keeps its own
+# Their defaults may improve; a stored run keeps its own.
+RETUNED = ("ExpertIteration", "PPO", "AlphaZero", "Supervised", "EngineSelfPlay", "Distillation")
 
 
 def broken_calls(old, new, *, defaults=True):
@@ -45,7 +46,13 @@ def test_the_comparison_allows_additions_alone(new, fault):
     assert broken_calls(old, interface.parameters(new)) == ([fault] if fault else [])
 
 
-@pytest.mark.parametrize("module", interface.NAMES)
+@pytest.mark.parametrize(
+    "module",
+    [
+        pytest.param(module, marks=pytest.mark.slow if module in interface.LIBRARIES else [])
+        for module in interface.NAMES
+    ],
+)
 def test_names_and_signatures(module, released):
     if module in interface.LIBRARIES:
         pytest.importorskip(interface.LIBRARIES[module])
@@ -67,6 +74,7 @@ def test_flags(command, released):
         assert not today[flag] or set(today[flag]) >= set(choices), flag
 
 
+@pytest.mark.slow
 def test_results_keep_their_attributes_and_json_keys(released):
     keys = released("keys")
     for name, (result, attributes) in interface.results().items():
