@@ -17,7 +17,13 @@ kernel is renewed when any function or constant that it reaches changes, whereve
 from checkers_env.board import arrays_of, board_from_arrays, packed_moves
 from checkers_env.core.baselines import HISTORY_SIZE, history_index, take_best
 from checkers_env.core.chance import below, scramble
-from checkers_env.core.compiler.intrinsics import count_bits, lowest_bit, stack_words, variable
+from checkers_env.core.compiler.intrinsics import (
+    count_bits,
+    fetch_and_add,
+    lowest_bit,
+    stack_words,
+    variable,
+)
 from checkers_env.core.compiler.jit import arithmetic, inline, kernel
 from checkers_env.core.rules import rulebook
 from checkers_env.core.rules.american.game import GAME, AmericanRules, count_repeats, position_key
@@ -54,3 +60,4 @@ from checkers_env.core.rules.game import (
 from checkers_env.core.simulation import load_game, load_rows, step_game, store_rows, write_view
 from checkers_env.encoding.packing import pack_rules, unpack_move
 from checkers_env.envs.stored import games_in
+from checkers_env.envs.threads import ThreadPool

@@ -27,18 +27,19 @@ class Node:
     def visits(self):
         return np.array([len(each) for each in self.returns])
 
-    def completed_q(self):
+    def completed_q(self, with_illegal=False):
         visits, prior, mixed = self.visits(), softmax(self.logits), self.value
         q = np.array([np.mean(each) if each else 0 for each in self.returns])
         if visits.any():
             seen = np.average(q[visits > 0], weights=prior[visits > 0])
             mixed = (self.value + visits.sum() * seen) / (1 + visits.sum())
-        return np.where(visits > 0, q, mixed)
+        return np.append(np.where(visits > 0, q, mixed), [mixed] * with_illegal)
 
     def scores(self):
         q = self.completed_q()
         if self.settings.rescale:
-            q = (q - q.min()) / max(q.max() - q.min(), 1e-8)
+            every = self.completed_q(with_illegal=True)  # as mctx has it
+            q = (q - every.min()) / max(every.max() - every.min(), 1e-8)
         return self.logits + (50 + self.visits().max()) * self.settings.value_scale * q
 
     def visit(self, place=None):

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +12,10 @@ from checkers_env import Board, IllegalMoveError, Rules
 from checkers_env.variants import AMERICAN, VARIANTS
 from tests.agent.search import plain_mcts
 
-PAPER = tree.Settings(simulations=32, considered=16, gamma=1.0, value_scale=0.1, rescale=True)
-NARROW = tree.Settings(simulations=21, considered=3, gamma=0.9, value_scale=0.05, rescale=False)
-BRIEF = tree.Settings(simulations=3, considered=16, gamma=0.99, value_scale=1.0, rescale=False)
+PAPER = tree.Gumbel(simulations=32, considered=16, gamma=1.0, value_scale=0.1, rescale=True)
+NARROW = tree.Gumbel(simulations=21, considered=3, gamma=0.9, value_scale=0.05, rescale=False)
+LONG = tree.Gumbel(simulations=256, considered=16, gamma=0.99, value_scale=0.3, rescale=False)
+BRIEF = tree.Gumbel(simulations=3, considered=16, gamma=0.99, value_scale=1.0, rescale=False)
 
 
 class Noise(torch.nn.Module):
@@ -32,8 +34,8 @@ class Noise(torch.nn.Module):
         return out[:, :-1], (out[:, -1] / 2).sin()
 
 
-def player(simulations, network=None):
-    return mcts.MctsPlayer(agents.Agent(network or Noise(scale=0)), simulations=simulations)
+def player(simulations, network=None, seconds=None):
+    return agents.Agent(network or Noise(scale=0)).with_mcts(simulations, seconds=seconds)
 
 
 def search(boards, network, settings, rng=None):
@@ -119,6 +121,108 @@ def test_a_choice_in_mid_jump_counts_for_the_jumper():
     assert player(32).choose(board).path[0] == 10
 
 
+def test_a_forced_first_hop_does_not_hide_the_rest_of_the_move():
+    board = Board("B:W6,14,15,22,23:BK1")
+    found = player(500, Noise()).analyze(board, lines=5)
+    assert (len(found.move.captures), found.value) == (5, pytest.approx(0.99**4))
+    assert {line.moves[0] for line in found.lines} == set(board.legal_moves)
+    [first] = plain_mcts.legal(board)
+    assert (found.visits[first], found.policy[first]) == (500, 1)
+    assert found.values[first] == pytest.approx(found.value)
+
+
+def test_a_move_with_no_choice_is_valued_by_a_search_but_played_at_once():
+    board = Board("W:W29:BK18,K19")  # 29-25 is all that White has, and Black then wins
+    network = Noise(scale=0)
+    searcher = player(300, network)
+    found = searcher.analyze(board)
+    assert (str(found.move), found.nodes) == ("29-25", 300)
+    assert found.value < -0.8
+    network.batches.clear()
+    assert (searcher.choose(board), network.batches) == (found.move, [])
+
+
+@pytest.mark.parametrize("variant", ["american", pytest.param("russian", marks=pytest.mark.slow)])
+def test_an_analysis_has_legal_lines_and_the_roots_figures(variant):
+    searcher = player(100, Noise(VARIANTS[variant]))
+    depths = []
+    for board in scattered(variant, 16):
+        found = searcher.analyze(board, lines=3)
+        assert found.move == searcher.choose(board)
+        assert len({line.moves[0] for line in found.lines}) == min(3, len(board.legal_moves))
+        for line in found.lines:
+            trial = board.copy()
+            assert [trial.push(move) for move in line.moves] == list(line.moves)
+            assert -1 <= line.value <= 1
+        legal = board.action_mask() != 0
+        assert np.array_equal(np.isfinite(found.values), legal)
+        assert found.policy[legal].sum() == pytest.approx(1)
+        assert found.visits[legal].sum() in (100, found.nodes)
+        assert found.visits[board.actions(found.move)[0]] == found.visits.max()
+        depths.append(found.depth)
+    assert np.median(depths) >= 4
+
+
+def test_the_main_line_is_the_win():
+    found = player(400).analyze(Board("B:W29:BK18,K19"))
+    board = Board("B:W29:BK18,K19")
+    for move in found.lines[0].moves:
+        board.push(move)
+    assert board.outcome().winner == Board().turn
+    assert found.value > 0.8
+
+
+def test_one_board_puts_several_leaves_in_a_batch_and_wastes_few():
+    network = Noise()
+    searcher = player(256, network)
+    network.batches.clear()
+    [choice] = searcher._think(Board())[1]
+    assert (max(network.batches), sum(network.batches)) == (16, 257)
+    assert len(network.batches) < 24
+    assert choice.search._trees.sizes["nodes"][0] > 240
+    assert sorted(choice.found.visits[0]) == sorted(search([Board()], network, LONG).visits[0])
+
+
+@pytest.mark.parametrize("fen", ["B:W21-32:B1-12", "B:W6,7,14,15,22,23:BK2"])
+def test_a_limit_of_time_covers_the_whole_move(fen, monkeypatch):
+    network = Noise()
+    clock = SimpleNamespace(perf_counter=lambda: len(network.batches) / 100)
+    monkeypatch.setattr(mcts, "time", clock)
+    searcher = player(None, network, seconds=0.4)
+    network.batches.clear()
+    found = searcher.analyze(Board(fen))
+    assert len(network.batches) <= 41
+    if len(Board(fen).legal_moves) == 7:
+        visits = sorted(found.visits[found.visits > 0])
+        assert len(network.batches) == 40
+        assert visits[0] * 3 < visits[-2] >= visits[-1] - 1  # it halved down to two
+    assert player(20, network, seconds=10).analyze(Board()).nodes == 20
+    assert player(None, network, seconds=1e-9).analyze(Board()).nodes == 1
+
+
+def test_threads_and_a_tree_that_outgrows_its_room_change_nothing(monkeypatch):
+    boards = scattered(AMERICAN, 40)
+    alone = search(boards, Noise(), PAPER, np.random.default_rng(0))
+    monkeypatch.setattr(tree, "_GAMES_FOR_A_THREAD", 1)
+    monkeypatch.setattr(tree, "_USUAL_EDGES", 0)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    shared = search(boards, Noise(), PAPER, np.random.default_rng(0))
+    assert all(map(np.array_equal, alone, shared))
+
+
+def test_a_network_may_mask_its_own_logits():
+    class Masking(Noise):
+        def forward(self, obs):
+            logits, value = super().forward(obs)
+            empty = obs[:, :2, 0, 1].sum(1) == 0  # action 0 starts from square 1
+            logits[empty, 0] = -torch.inf
+            return logits, value
+
+    boards = [Board(), Board("B:W32:B11")]  # the second's row of actions is padded
+    masked, plain = (search(boards, network, BRIEF) for network in (Masking(), Noise()))
+    assert all(map(np.array_equal, masked, plain))
+
+
 def test_a_loss_by_a_multi_jump_counts_against_the_mover():
     board = Board("W:W17,23:B9")  # 17-14 allows 9x18x27
     found = search([board], Noise(scale=0), PAPER)
@@ -145,15 +249,16 @@ def test_forced_moves_that_never_end_do_not_hang_the_search():
     assert board.key() == board.root().key()
 
 
-def test_many_boards_get_the_moves_that_each_would_alone(monkeypatch):
+@pytest.mark.parametrize(("simulations", "leaves"), [(12, 1), (45, 3)])
+def test_many_boards_get_the_moves_that_each_would_alone(simulations, leaves, monkeypatch):
     boards = [*scattered(AMERICAN, 12), shuffled(), shuffled(Rules(repetitions=None))]
     network, before = Noise(), [board.key() for board in boards]
-    searcher = player(12, network)
+    searcher = player(simulations, network)
     alone = [searcher.choose(board) for board in boards]
     network.batches.clear()
     assert searcher.choose_many(boards) == alone
-    assert max(network.batches) == 13
-    monkeypatch.setattr(mcts, "_NODES_AT_ONCE", 5 * 12)
+    assert max(network.batches) == leaves * sum(len(b.legal_moves) > 1 for b in boards[:-1])
+    monkeypatch.setattr(mcts, "_NODES_AT_ONCE", 5 * simulations)
     assert pickle.loads(pickle.dumps(searcher)).choose_many(boards) == alone
     assert [board.key() for board in boards] == before
     assert searcher.choose_many([]) == []
@@ -163,6 +268,11 @@ def test_mistakes_are_named():
     for simulations in (0, 1.5, True, 10**6):
         with pytest.raises(ValueError, match="simulations must be"):
             player(simulations)
+    with pytest.raises(ValueError, match="seconds must be"):
+        player(None, seconds=0)
+    assert repr(player(None)).endswith("with_mcts(simulations=256)")
+    with pytest.raises(ValueError, match="lines must be"):
+        player(4).analyze(Board(), lines=0)
     with pytest.raises(IllegalMoveError, match="the game is over"):
         player(4).choose(Board("B:W5:B"))
     with pytest.raises(ValueError, match="no legal action"):
