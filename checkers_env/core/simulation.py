@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env.core.compiler.intrinsics import fence, stack_record, stack_words
+from checkers_env.core.compiler.intrinsics import CACHE_LINE, fence, stack_record, stack_words
 from checkers_env.core.compiler.jit import inline, kernel
 from checkers_env.core.rules import rulebook
 from checkers_env.core.rules.game import (
@@ -25,7 +25,6 @@ from checkers_env.core.rules.game import (
 States = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 
-CACHE_LINE = 64
 # From here on, this step's arrays and the last's (11 MB) do not stay in the caches anyway.
 # Below it, streaming would quicken the step, but slow by more whatever reads them next.
 STREAMING_BYTES = 5_500_000

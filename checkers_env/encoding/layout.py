@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from checkers_env.board import Board, arrays_of, board_from_arrays
+from checkers_env.core.compiler.intrinsics import CACHE_LINE
 from checkers_env.core.compiler.jit import Shortcut, shortcut
 from checkers_env.core.rules.game import Planes, Records, Words
 from checkers_env.core.rules.rulebook import judge_all, rulebook_of
-from checkers_env.core.simulation import CACHE_LINE, States, observe_rows, step_states, store_rows
+from checkers_env.core.simulation import States, observe_rows, step_states, store_rows
 from checkers_env.encoding.packing import pack_rules
 from checkers_env.errors import FenError
 from checkers_env.support.checks import brief

@@ -24,6 +24,9 @@ from checkers_env.core.compiler.lanes import (
     widest,
 )
 
+CACHE_LINE = 64
+_WRITE_AHEAD = 2048  # bytes
+
 
 def _llvm(builder: Any, name: str, *operands: Any) -> Any:
     kind = operands[0].type
@@ -245,23 +248,23 @@ def bit_writer(bit_of_cell: Sequence[int | None]) -> Callable[[Any, int, int, fl
 
     def define(typing_context: Any, out: Any, block: Any, word: Any, value: Any, flag: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            def spread(scalar: Any, lane: Any, lanes: int, places: list[int]) -> Any:
-                return shuffle(builder, places, builder.bitcast(scalar, ir.VectorType(lane, lanes)))
-
-            # Each cell takes the lane of the word that holds its bit, and tests it there.
             width = out.dtype.bitwidth
-            cells = ir.VectorType(ir.IntType(width), size)
-            places = [(bit or 0) // width for bit in bit_of_cell]
-            wanted = cells([1 << (bit or 0) % width for bit in bit_of_cell])
-            found = builder.and_(spread(args[2], cells.element, 64 // width, places), wanted)
-            used = cells([0 if bit is None else -1 for bit in bit_of_cell])
-            values = builder.and_(spread(args[3], cells.element, 1, [0] * size), used)
-            values = builder.and_(
-                values, builder.sext(builder.icmp_signed("==", found, wanted), cells)
-            )
             data = context.make_array(out)(context, builder, args[0]).data
             place = builder.gep(data, [builder.mul(args[1], I64(size))])
-            _store(builder, values, builder.bitcast(place, cells.as_pointer()), args[4])
+            place = builder.bitcast(place, ir.VectorType(ir.IntType(width), size).as_pointer())
+            size_in_bytes = size * width // 8
+            can_stream = ir.IntType(1)(size_in_bytes % CACHE_LINE == 0)
+            # Each branch makes its own cells. Made before it, those of all planes would be held
+            # at once, in more registers than AVX2 has.
+            with builder.if_else(builder.and_(args[4], can_stream)) as (past_the_caches, as_usual):
+                with past_the_caches:
+                    cells = _cells(builder, bit_of_cell, width, args[2], args[3])
+                    store = builder.store(cells, place, align=CACHE_LINE)
+                    store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+                with as_usual:
+                    _prefetch_ahead(builder, place, size_in_bytes)
+                    cells = _cells(builder, bit_of_cell, width, args[2], args[3])
+                    builder.store(cells, place, align=1)
 
         signature = types.void(out, types.int64, types.int64, out.dtype, types.boolean)
         return (signature, generate) if out.layout == "C" else None
@@ -269,13 +272,25 @@ def bit_writer(bit_of_cell: Sequence[int | None]) -> Callable[[Any, int, int, fl
     return intrinsic(define)
 
 
-def _store(builder: Any, vector: Any, place: Any, streaming: Any) -> None:
-    if vector.type.count % 64:  # such blocks do not all start on a cache line
-        builder.store(vector, place, align=1)
-        return
-    with builder.if_else(streaming) as (past_the_caches, as_usual):
-        with past_the_caches:
-            store = builder.store(vector, place, align=64)
-            store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
-        with as_usual:
-            builder.store(vector, place, align=1)
+def _cells(builder: Any, bits: Sequence[int | None], width: int, word: Any, value: Any) -> Any:
+    """Each cell takes the part of the word that holds its bit, and tests it there."""
+    cells = ir.VectorType(ir.IntType(width), len(bits))
+
+    def spread(scalar: Any, parts: int, places: list[int]) -> Any:
+        return shuffle(builder, places, builder.bitcast(scalar, ir.VectorType(cells.element, parts)))
+
+    wanted = cells([1 << (bit or 0) % width for bit in bits])
+    found = builder.and_(spread(word, 64 // width, [(bit or 0) // width for bit in bits]), wanted)
+    used = cells([0 if bit is None else -1 for bit in bits])
+    values = builder.and_(spread(value, 1, [0] * len(bits)), used)
+    return builder.and_(values, builder.sext(builder.icmp_signed("==", found, wanted), cells))
+
+
+def _prefetch_ahead(builder: Any, place: Any, size: int) -> None:
+    """Ask for the lines that a later board will be written to. No address can fault."""
+    address = builder.bitcast(place, cgutils.voidptr_t)
+    signature = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+    prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for offset in range(_WRITE_AHEAD, _WRITE_AHEAD + size, CACHE_LINE):
+        for_writing, keep_close, is_data = I32(1), I32(3), I32(1)
+        builder.call(prefetch, [builder.gep(address, [I64(offset)]), for_writing, keep_close, is_data])
