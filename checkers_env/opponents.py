@@ -5,6 +5,7 @@ an opponent is either of them or the name of a built-in player.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from importlib.metadata import entry_points
 from typing import Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 import numpy as np
@@ -67,6 +68,8 @@ def can(opponent: object, ability: Callable[..., T]) -> TypeGuard[T]:
 
 
 _NAMES = f"'random', 'greedy' or 'alphabeta:N' with N from 1 to {baselines.MAX_DEPTH}"
+_BUILT_IN = re.compile(r"\s*(random|greedy|alphabeta(:[^/\\@]*)?)\s*", re.IGNORECASE)
+PLUGINS = "checkers_env.opponents"  # the group of entry points that `load_opponent` asks
 
 
 class Baseline:
@@ -104,7 +107,8 @@ class Baseline:
         return {option.move: value(option.word) for option in options_of(board)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _dice=state["_dice"].copy())  # it may have come read-only
+        self.__dict__.update(state, _dice=np.zeros(1, SEAT))  # the stored may be read-only
+        self._dice["rng"] = state["_dice"]["rng"]
 
     def __repr__(self) -> str:
         return f"Baseline({self.name!r})"
@@ -113,6 +117,11 @@ class Baseline:
 class _PolicyPlayer:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "new_game":  # which only a policy that has it should seem to have
+            raise AttributeError(name)
+        return getattr(self.policy, name)
 
     def choose(self, board: Board) -> Move:
         require_a_move(board)
@@ -167,6 +176,29 @@ def is_policy(opponent: object) -> TypeGuard[Policy]:
 def ask(policy: Policy, obs: Observations, mask: Masks) -> NDArray[np.int64]:
     """A policy's actions, checked for shape and range but not for legality."""
     return action_array(policy(obs, mask), len(obs), "a policy's actions", mask.shape[1])
+
+
+def is_built_in(opponent: object) -> TypeGuard[str]:
+    """Whether it is a name for `level_of` to read or to refuse."""
+    return isinstance(opponent, str) and bool(_BUILT_IN.fullmatch(opponent))
+
+
+def load_opponent(name: str, variant: Variant) -> Policy | Player:
+    """The opponent that an installed package knows by this name, such as `"pretrained@4"`.
+
+    Each entry point of `PLUGINS` is a function `(name, *, variant)`, which raises `ValueError` for
+    a name that it cannot serve.
+    """
+    refusals = []
+    for plugin in entry_points(group=PLUGINS):
+        try:
+            opponent: Policy | Player = plugin.load()(name, variant=variant)
+        except ValueError as error:
+            refusals.append(error)
+        else:
+            return opponent
+    causes = "; ".join(map(str, refusals)) or f"choose {_NAMES}"
+    raise ValueError(f"cannot play against {brief(name)}: {causes}")
 
 
 def level_of(name: str) -> int:

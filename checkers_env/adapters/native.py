@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from checkers_env.adapters.wrappers import AnyVectorEnv, Info
 from checkers_env.core.rules.game import NOBODY
-from checkers_env.envs.options import Opponents
+from checkers_env.envs.options import Opponents, Weights
 from checkers_env.envs.vector import CheckersVectorEnv
 from checkers_env.support.checks import action_array, brief
 
@@ -28,7 +28,9 @@ def make_boards(
     for name in ("autoreset_mode", "copy"):
         if name in options:
             raise ValueError(f"leave out {name}: the adapter sets it as its library needs it")
-    if options.get("opponent", "random") is None:
+    opponents = options.get("opponent", "random")
+    listed = opponents if isinstance(opponents, list | tuple) else [opponents]
+    if any(opponent is None for opponent in listed):
         warnings.warn(
             "With opponent=None one learner plays both sides, and a single-agent algorithm takes "
             "either side's win for its own. For self-play, pass snapshots of the model from "
@@ -69,15 +71,16 @@ class PausableBoards(CheckersVectorEnv):
         shadowed = np.where(idle, idle.argmin(), np.arange(self.num_envs))
         limit = flatdim(self.single_action_space)
         actions = action_array(actions, self.num_envs, actions=limit)[shadowed]
-        before = self.get_state()
-        self.set_state(before[shadowed])
+        batch = self._batch
+        games, history, seats = batch.games, batch.history, batch.seats
+        batch.restore(games[shadowed], history[shadowed], seats[shadowed])
         try:
             _, reward, terminated, truncated, stepped = super().step(actions)
         finally:
-            state = self.get_state()
-            state[idle] = 0  # the history may have grown wider meanwhile
-            state[idle, : before.shape[1]] = before[idle]
-            obs, info = self.set_state(state)
+            batch.games[idle], batch.seats[idle] = games[idle], seats[idle]
+            batch.history[idle, : history.shape[1]] = history[idle]  # it may have grown meanwhile
+            batch.restore(batch.games, batch.history, batch.seats)
+        obs, info = self._observe()
         info["actor"] = np.where(idle, NOBODY, stepped["actor"])
         return obs, np.where(idle, 0, reward), terminated & ~idle, truncated & ~idle, info
 
@@ -88,9 +91,9 @@ class Adapter:
     def __init__(self, envs: AnyVectorEnv) -> None:
         self._envs, self._boards = envs, cast(Any, envs.unwrapped)
 
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Change the `opponent` option from each board's next game on."""
-        self._boards.set_opponent(opponent)
+    def set_opponent(self, opponent: Opponents, *, weights: Weights = None) -> None:
+        """Change the options `opponent` and `opponent_weights` from each board's next game on."""
+        self._boards.set_opponent(opponent, weights=weights)
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
         rows = self._rows(indices).tolist()

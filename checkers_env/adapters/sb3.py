@@ -177,6 +177,9 @@ def _plain_infos(info: Info, finished: list[int]) -> list[Info]:
     infos = list(map(dict.copy, _GOING_ON[info["player"], info["actor"]].tolist()))
     for each, mask in zip(infos, info["action_mask"], strict=True):
         each["action_mask"] = mask
+    if info["opponent"].any():
+        for each, opponent in zip(infos, info["opponent"].tolist(), strict=True):
+            each["opponent"] = opponent
     for row in finished:
         infos[row]["winner"] = info["winner"].item(row)
         infos[row]["termination"] = info["termination"].item(row)
@@ -184,7 +187,7 @@ def _plain_infos(info: Info, finished: list[int]) -> list[Info]:
 
 
 def _going_on(player: int, actor: int) -> Info:
-    facts = dict(zip(FACTS, (player, actor, NOBODY, ONGOING), strict=True))
+    facts = dict(zip(FACTS, (player, actor, NOBODY, ONGOING, 0), strict=True))
     return {"action_mask": None, **facts, "TimeLimit.truncated": False}
 
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from checkers_env.adapters import native
 from checkers_env.adapters.wrappers import LAYOUTS, VectorMaskInObservation
+from checkers_env.envs.options import Opponents, Weights
 from checkers_env.opponents import Policy
 from checkers_env.support.checks import brief
 from checkers_env.support.extras import needs_extra
@@ -17,7 +18,16 @@ with needs_extra("torchrl"):
     import torch
     from tensordict import TensorDict
     from tensordict.nn import TensorDictModuleBase
-    from torchrl.envs import ActionMask, CatFrames, Compose, GymWrapper, Transform, TransformedEnv
+    from torchrl.data import Composite, Unbounded
+    from torchrl.envs import (
+        ActionMask,
+        CatFrames,
+        Compose,
+        GymWrapper,
+        Transform,
+        TransformedEnv,
+        default_info_dict_reader,
+    )
 
     from checkers_env.adapters.frozen import FrozenPolicy
 
@@ -29,7 +39,7 @@ _LAYOUT = LAYOUTS["torchrl"]
 def vector_env(
     num_envs: int, *, wrapper: native.Wrap | None = None, **options: Any
 ) -> TransformedEnv:
-    """An environment of batch size `[num_envs]`, with the keys `observation` and `action_mask`.
+    """An environment of batch size `[num_envs]`, with `observation`, `action_mask` and `opponent`.
 
     Args:
         wrapper: Applied to the Gymnasium vector environment, for example to shape rewards.
@@ -37,13 +47,16 @@ def vector_env(
     """
     boards = native.make_boards(native.PausableBoards, num_envs, wrapper, options)
     envs = VectorMaskInObservation(boards, layout="torchrl")
-    return TransformedEnv(_Boards(envs, categorical_action_encoding=True), ActionMask())
+    env = _Boards(envs, categorical_action_encoding=True)
+    spec = Composite(opponent=Unbounded(env.batch_size, dtype=torch.int64), shape=env.batch_size)
+    env.set_info_dict_reader(default_info_dict_reader(["opponent"], spec))
+    return TransformedEnv(env, ActionMask())
 
 
 class _Boards(GymWrapper):  # type: ignore[misc]
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the `opponent` option from each board's next game on."""
-        self._env.unwrapped.set_opponent(opponent)
+    def set_opponent(self, opponent: Opponents, *, weights: Weights = None) -> None:
+        """Change the options `opponent` and `opponent_weights` from each board's next game on."""
+        self._env.unwrapped.set_opponent(opponent, weights=weights)
 
     def _step(self, tensordict: TensorDict) -> Any:
         # "_step" marks the boards that go on, as in rollout(break_when_all_done=True).
@@ -63,7 +76,8 @@ class _Boards(GymWrapper):  # type: ignore[misc]
         # Gymnasium's wrappers refuse a reset of no boards, so it goes past them.
         nobody = chosen.reshape(self.batch_size).cpu().numpy()
         planes, info = self._env.unwrapped.reset(options={"reset_mask": nobody})
-        return TensorDict(_LAYOUT.join(planes, info["action_mask"]), self.batch_size, self.device)
+        shown = _LAYOUT.join(planes, info["action_mask"]) | {"opponent": info["opponent"]}
+        return TensorDict(shown, self.batch_size, self.device)
 
     def _replace_reset(self, reset: torch.Tensor | None, kwargs: dict[str, Any]) -> Any:
         # GymWrapper assumes that a tensordict given to reset() says which rows to reset.

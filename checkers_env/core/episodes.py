@@ -35,10 +35,13 @@ SEAT = np.dtype(
         ("alternate", np.int64),  # its colour in the next game, if colours alternate
         ("actor", np.int64),  # who took the agent's last action
         ("steps", np.int64),
+        ("listed", np.int64),  # the opponent's index in the list, NOBODY in self-play, or UNLISTED
+        ("introduced", np.int64),  # whether an external opponent has been told of this game
     ]
 )
 MAX_STEPS = 2**62
 SELF_PLAY = RANDOM - 1
+UNLISTED = -2  # the opponent has left the list since its game began
 FIRST_EXTERNAL = 100  # an external opponent is a policy or a player, which the caller has to ask
 
 # The agent's colour in a new game is 0, 1 or one of these.
@@ -67,16 +70,16 @@ class Deck(NamedTuple):
 
     games: Records
     history: Words
-    opponents: Words
+    opponents: Words  # a row for each: its number, and the sum of the weights up to its own
     color: int
 
 
 Boards = tuple[Records, Words, Records]  # games, history and seats
-FACTS = ("player", "actor", "winner", "termination")
+FACTS = ("player", "actor", "winner", "termination", "opponent")
 # obs[N, ...], mask[N, actions], and an array [N] for each part of a `Verdict`
 Outputs = tuple[Planes, Any, tuple[Any, ...]]
-# reward, terminated, truncated and the four facts
-Verdict = tuple[float, bool, bool, int, int, int, int]
+# reward, terminated, truncated and the facts
+Verdict = tuple[float, bool, bool, int, int, int, int, int]
 
 
 @inline
@@ -104,24 +107,43 @@ def _reply(game: Record, history: Words, seat: Record, settings: Settings) -> No
 
 
 @inline
+def _draw_opponent(seat: Record, opponents: Words) -> None:
+    ticket = below(seat, opponents[-1, 1])
+    low = 0
+    high = len(opponents) - 1
+    while low < high:
+        middle = low + high >> 1
+        if opponents[middle, 1] <= ticket:
+            low = middle + 1
+        else:
+            high = middle
+    seat.opponent = opponents[low, 0]
+    seat.listed = NOBODY if seat.opponent == SELF_PLAY else low
+    seat.introduced = 0
+
+
+@inline
 def _deal(games: Records, row: Any, history: Words, seat: Record, deck: Deck) -> None:
     card = below(seat, len(deck.games))
     games[row] = deck.games[card]
     for word in range(deck.history.shape[1]):
         history[word] = deck.history[card, word]
-    seat.opponent = deck.opponents[below(seat, len(deck.opponents))]
-    seat.actor, seat.steps = NOBODY, 0
+    _draw_opponent(seat, deck.opponents)
+    seat.actor = NOBODY
+    seat.steps = 0
     if deck.color == COIN_TOSS:
         seat.agent = below(seat, 2)
     elif deck.color == ALTERNATE:
-        seat.agent, seat.alternate = seat.alternate, 1 - seat.alternate
+        seat.agent = seat.alternate
+        seat.alternate ^= 1
     else:
         seat.agent = games[row].turn if deck.color == SIDE_TO_MOVE else deck.color
 
 
 @inline
 def _count_step(game: Record, seat: Record) -> None:
-    seat.actor, seat.steps = game.turn, seat.steps + 1
+    seat.actor = game.turn
+    seat.steps += 1
 
 
 @inline
@@ -142,7 +164,8 @@ def _play_in_lanes(
     boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
 ) -> tuple[int, int]:
     games, history, seats = boards
-    rules, played, waiting, may_repeat = settings.rules, 0, 0, 0
+    rules = settings.rules
+    played = waiting = may_repeat = 0
     for place in range(0, rows - LANES + 1, LANES):
         row = first + place
         game, seat = load_lanes(games, row), load_lanes(seats, row)
@@ -163,7 +186,8 @@ def _play_in_lanes(
         waiting |= lane_bits(_awaits_opponent(game, seat)) << place
         may_repeat |= lane_bits(playing & (game.quiet >= SHORTEST_CYCLE)) << place
     while may_repeat:
-        index, may_repeat = np.uint64(first + lowest_bit(may_repeat)), may_repeat & may_repeat - 1
+        index = np.uint64(first + lowest_bit(may_repeat))
+        may_repeat &= may_repeat - 1
         rulebook.judge(games[index], history[index], rules)
     return played, waiting
 
@@ -189,14 +213,17 @@ def _step_block(
     boards: Boards, settings: Settings, deck: Deck, actions: Words, first: int, rows: int
 ) -> int:
     """Step up to 64 rows: first all that is usual, then the rest one by one. Counts forfeits."""
-    (games, history, seats), forfeits = boards, 0
+    games, history, seats = boards
+    forfeits = 0
     for replying in range(2):
         played, waiting = _play_usual(boards, settings, actions, first, rows, replying)
         left = waiting if replying else ~played & (2 << rows - 1) - 1
         while left:
             # An unsigned index spares every array the test for a negative one.
-            row, left = np.uint64(first + lowest_bit(left)), left & left - 1
-            game, seat, action = games[row], seats[row], LOOK if replying else actions[row]
+            row = np.uint64(first + lowest_bit(left))
+            left &= left - 1
+            game, seat = games[row], seats[row]
+            action = LOOK if replying else actions[row]
             if action >= 0 and not _is_finished(game, seat, settings):
                 forfeits += _act(game, history[row], seat, action, settings)
             elif action != LOOK:
@@ -215,7 +242,21 @@ def _verdict(game: Record, seat: Record, settings: Settings) -> Verdict:
     winner = winner_of(game.termination, game.turn)
     reward = 0.0 if winner == NOBODY else 1.0 if winner == seat.actor else -1.0
     truncated = seat.steps >= settings.max_steps
-    return reward, over, truncated, player, seat.actor, winner, game.termination
+    return reward, over, truncated, player, seat.actor, winner, game.termination, seat.listed
+
+
+@inline
+def _write_facts(verdict: Verdict, arrays: tuple[Any, ...], row: Any) -> None:
+    player, actor, winner, termination, opponent = arrays[3:]
+    player[row], actor[row], winner[row], termination[row], opponent[row] = verdict[3:]
+
+
+@inline
+def _show(game: Record, seat: Record, settings: Settings, out: Outputs, row: int) -> None:
+    obs, mask, arrays = out
+    verdict = _verdict(game, seat, settings)
+    _write_facts(verdict, arrays, row)
+    write_view(game, verdict[3], obs[row], mask[row], False, settings.rules)
 
 
 @inline
@@ -223,13 +264,14 @@ def _report(
     games: Records, seats: Records, settings: Settings, out: Outputs, first: int, stop: int
 ) -> int:
     """Report the rows from `first` to `stop`. Returns how many are finished."""
-    obs, mask, (reward, terminated, truncated, player, actor, winner, termination) = out
-    finished, streaming = 0, streams(obs, mask)
+    obs, mask, arrays = out
+    reward, terminated, truncated, player = arrays[:4]
+    streaming = streams(obs, mask)
+    finished = 0
     for row in range(np.uint64(first), np.uint64(stop)):
         verdict = _verdict(games[row], seats[row], settings)
-        reward[row], terminated[row], truncated[row] = verdict[0], verdict[1], verdict[2]
-        player[row], actor[row], winner[row] = verdict[3], verdict[4], verdict[5]
-        termination[row] = verdict[6]
+        reward[row], terminated[row], truncated[row] = verdict[:3]
+        _write_facts(verdict, arrays, row)
         finished += verdict[1] | verdict[2]
     # The many writes are quickest with nothing between them.
     for row in range(np.uint64(first), np.uint64(stop)):
@@ -294,7 +336,7 @@ def _step_first(
         _deal(games, np.uint64(0), history[0], seat, deck)
     elif action != LOOK:
         if settings.on_illegal == _RAISE and not rulebook.is_legal(game, action, settings.rules):
-            return 0.0, True, False, 0, 0, 0, REFUSED
+            return 0.0, True, False, 0, 0, 0, REFUSED, 0
         _act(game, history[0], seat, action, settings)
     _reply(game, history[0], seat, settings)
     verdict = _verdict(game, seat, settings)
@@ -316,6 +358,34 @@ def begin_rows(
 
 
 @kernel
+def restart_rows(
+    games: Records,
+    history: Words,
+    seats: Records,
+    settings: Settings,
+    deck: Deck,
+    rows: Words,
+    out: Outputs,
+    final: tuple[Planes, Any, Words],
+) -> None:
+    """Show new games in `rows` of `out`, where only the rewards and the end flags stay.
+
+    The old games go to `final`: observations by their place in `rows`, masks by row, and facts by
+    fact and row.
+    """
+    final_obs, final_mask, final_facts = final
+    for index, row in enumerate(rows):
+        game, seat = games[row], seats[row]
+        verdict = _verdict(game, seat, settings)
+        for fact, value in enumerate(verdict[3:]):
+            final_facts[fact, row] = value
+        write_view(game, verdict[3], final_obs[index], final_mask[row], False, settings.rules)
+        _deal(games, np.uint64(row), history[row], seat, deck)
+        _reply(game, history[row], seat, settings)
+        _show(game, seat, settings, out, row)
+
+
+@kernel
 def advance_rows(
     games: Records, history: Words, rules: RuleSet, rows: Words, actions: Words
 ) -> None:
@@ -328,8 +398,9 @@ def advance_rows(
 def report_rows(
     games: Records, seats: Records, settings: Settings, out: Outputs, rows: Words
 ) -> None:
+    """Show `rows` afresh, but leave their rewards and end flags."""
     for row in rows:
-        _report(games, seats, settings, out, row, row + 1)
+        _show(games[row], seats[row], settings, out, row)
 
 
 @kernel

@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from checkers_env.core.simulation import States
 from checkers_env.envs.batch import Batch
-from checkers_env.envs.options import Opponents, storable
+from checkers_env.envs.options import Opponents, Weights, storable
 from checkers_env.envs.stored import upgraded
 from checkers_env.terms import Rules
 from checkers_env.variants import Variant
@@ -38,9 +38,9 @@ class BatchOwner:
     def spec(self, spec: EnvSpec | None) -> None:
         vars(self)["spec"] = storable(spec)
 
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Change the `opponent` option from each board's next game on."""
-        self._batch.set_opponent(opponent)
+    def set_opponent(self, opponent: Opponents, *, weights: Weights = None) -> None:
+        """Change the options `opponent` and `opponent_weights` from each board's next game on."""
+        self._batch.set_opponent(opponent, weights)
 
     def states(self) -> States:
         """`[N, words]`: each board's position, as a `Simulator` takes it."""

@@ -12,6 +12,7 @@ from checkers_env.core import episodes
 from checkers_env.core.baselines import RANDOM
 from checkers_env.core.chance import scramble
 from checkers_env.core.episodes import (
+    FACTS,
     FINISHED,
     FIRST_EXTERNAL,
     LOOK,
@@ -22,13 +23,14 @@ from checkers_env.core.episodes import (
     Outputs,
     Settings,
 )
-from checkers_env.core.rules.game import ONGOING, Records, Words
+from checkers_env.core.rules.game import ONGOING, Planes, Records, Words
 from checkers_env.encoding.layout import Layout
+from checkers_env.envs.opponent_pool import OpponentPool
 from checkers_env.envs.options import (
     Opening,
-    OpponentPool,
     Opponents,
     Starts,
+    Weights,
     starts_at,
     starts_for,
 )
@@ -39,7 +41,7 @@ from checkers_env.opponents import Player, ask
 from checkers_env.support.checks import action_array, brief, one_of, whole_number
 
 _COLORS = {"random": episodes.COIN_TOSS, "alternate": episodes.ALTERNATE, "black": 0, "white": 1}
-_INT64 = np.dtype(np.int64)
+_INT8, _INT64 = np.dtype(np.int8), np.dtype(np.int64)
 _ALONE = np.zeros(0, np.int64)  # in place of the counter that threads share
 _FIRST_CAPACITY = 100  # plies of history; it grows only under rules that allow longer quiet runs
 # The rest of a batch follows from these, and is left out of its pickle.
@@ -56,6 +58,7 @@ class Batch:
         layout: Layout,
         *,
         opponent: Opponents,
+        weights: Weights,
         color: str,
         opening: Opening,
         on_illegal: str,
@@ -80,7 +83,7 @@ class Batch:
         plies = min(layout.rules.quiet_plies or MAX_STEPS, _FIRST_CAPACITY)
         self.widen(plies * layout.rulebook.KEY_WORDS)
         self._make_room(self.starts.games)
-        self.set_opponent(opponent)
+        self.set_opponent(opponent, weights)
 
     def _derive(self) -> None:
         layout, count = self.layout, len(self.games)
@@ -97,12 +100,14 @@ class Batch:
         self._write_masks = layout.shortcut(episodes.write_masks)
         self._follow_opponents()
 
-    def set_opponent(self, opponent: Opponents) -> None:
-        self.opponents.replace(opponent, self.seats["opponent"], self.layout.variant)
+    def set_opponent(self, opponent: Opponents, weights: Weights) -> None:
+        self.opponents.replace(opponent, weights, self.seats["opponent"], self.layout.variant)
         self._follow_opponents()
 
     def _follow_opponents(self) -> None:
-        layout, levels = self.layout, np.append(self.opponents.numbers, self.seats["opponent"])
+        self.opponents.relist(self.seats)
+        layout = self.layout
+        levels = np.append(self.opponents.numbers, self.seats["opponent"])
         searches = True if ((levels > RANDOM) & (levels < FIRST_EXTERNAL)).any() else None
         on_illegal = ON_ILLEGAL.index(self.on_illegal)
         self.settings = Settings(
@@ -111,8 +116,10 @@ class Batch:
         self.step_first = layout.shortcut(episodes.STEP_FIRST[searches])
         self._step_rows = layout.shortcut(episodes.step_rows, searches)
         self._begin_rows = layout.shortcut(episodes.begin_rows, searches)
+        self._restart_rows = layout.shortcut(episodes.restart_rows, searches)
         self._report_rows = layout.shortcut(episodes.report_rows, searches)
         self._first_illegal = layout.shortcut(episodes.first_illegal, searches)
+        self._opponent_table = self.opponents.table()
         self.deck = self._deck_of(self.starts)
         self.has_external = bool(self.opponents.policies or self.opponents.players)
         self.plain = not (self.has_external or self.history_may_fill)  # kernels need no help
@@ -130,8 +137,21 @@ class Batch:
         self._write_masks.call(self.games, masks, self.rule_set)
         return masks.view(np.bool_)
 
-    def report(self, rows: Words, out: Outputs) -> None:
-        self._report_rows.call(self.games, self.seats, self.settings, out, rows)
+    def restart(self, rows: Words, out: Outputs) -> tuple[Planes, Any, Words]:
+        """Show new games in `rows` of `out`. Returns the old ones, as `restart_rows` has them."""
+        layout, count = self.layout, len(self.rows)
+        final = (
+            np.empty((len(rows), *layout.shape), layout.dtype),
+            np.zeros((count, layout.actions), _INT8),
+            np.zeros((len(FACTS), count), _INT64),
+        )
+        self._restart_rows.call(
+            self.games, self.history, self.seats, self.settings, self.deck, rows, out, final
+        )
+        if self.has_external:
+            self.ask_opponents()
+            self._report_rows.call(self.games, self.seats, self.settings, out, rows)
+        return final
 
     def show(self, out: Outputs, restart: Any = False) -> None:
         """Report every board, after restarting those that `restart` marks. Nobody is asked."""
@@ -152,17 +172,14 @@ class Batch:
             with self.all_or_nothing():
                 self._seed(seeds)
                 self._begin_at(self.rows[chosen], starts)
-        self.started, self._roomy_steps = True, 0
+        self.started = True
+        self._roomy_steps = 0
         return plain
 
     def restore(self, games: Records, history: Words, seats: Records) -> None:
         self.games, self.history, self.seats = games, history, seats
-        self._roomy_steps, self.may_be_finished = 0, True
-
-    def begin(self, rows: Words, deck: Deck) -> None:
-        self._deal(rows, deck)
-        if self.has_external:
-            self.ask_opponents()
+        self._roomy_steps = 0
+        self.may_be_finished = True
 
     def step(self, actions: Words, out: Outputs) -> int:
         """Play a hop and the reply on each board, or restart it. Returns the number of forfeits.
@@ -185,12 +202,8 @@ class Batch:
     def step_built_in(self, actions: Words, out: Outputs, resetting: bool = False) -> int:
         """All of `step`, if `unchecked`."""
         self.may_be_finished = True  # Ctrl-C may come before the tally does
-        games, history, seats, step_rows = (
-            self.games,
-            self.history,
-            self.seats,
-            self._step_rows.call,
-        )
+        step_rows = self._step_rows.call
+        games, history, seats = self.games, self.history, self.seats
         settings, deck = self.settings, self.deck
         if self.threads.alone:
             tally: int = step_rows(
@@ -241,13 +254,18 @@ class Batch:
         """Put every board back if a policy or player fails halfway through a step."""
         return _Undo(self) if self.has_external else nullcontext()
 
+    def close(self) -> None:
+        self.threads.close()
+        self.opponents.close()
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _PICKLED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         # These are copies: some unpicklers hand out read-only or shared memory.
-        kind, (games, history, agent_moves_first) = self.layout.rulebook.GAME, self.starts
+        kind = self.layout.rulebook.GAME
+        games, history, agent_moves_first = self.starts
         self.starts = Starts(_renewed(games, kind), history.copy(), agent_moves_first)
         self.games, self.seats = _renewed(self.games, kind), _renewed(self.seats, episodes.SEAT)
         self.history = self.history.copy()
@@ -261,7 +279,8 @@ class Batch:
 
     def _begin_at(self, rows: Words, starts: Starts | None) -> None:
         if starts is None or len(starts.games) == 1:
-            self.begin(rows, self.deck if starts is None else self._deck_of(starts))
+            self._deal(rows, self.deck if starts is None else self._deck_of(starts))
+            self.ask_opponents()
         else:
             for row in rows:  # the agent moves first, so there is nobody to ask
                 self._deal(self.rows[row : row + 1], self._deck_of(starts.only(row)))
@@ -281,6 +300,7 @@ class Batch:
         """Play the whole reply wherever a policy or a player is to move."""
         for number, policy in self.opponents.policies.items():
             while len(rows := self._waiting_for(number)):
+                self._introduce(policy, rows)
                 obs, mask = self.layout.empty_views(len(rows))
                 self._write_views.call(self.games, rows, obs, mask, self.rule_set)
                 self._play_hops(rows, ask(policy, obs, mask))
@@ -291,7 +311,16 @@ class Batch:
         rows = np.empty(len(self.rows), _INT64)
         return rows[: self._find_waiting.call(self.games, self.seats, opponent, rows)]
 
+    def _introduce(self, opponent: object, rows: Words) -> None:
+        """Call its `new_game()`, if it has one, for each game in which it has not yet moved."""
+        if (new_game := getattr(opponent, "new_game", None)) is not None:
+            introduced = self.seats["introduced"]
+            for _ in range(len(rows) - introduced[rows].sum()):
+                new_game()
+            introduced[rows] = 1
+
     def _ask_player(self, player: Player, rows: Words) -> None:
+        self._introduce(player, rows)
         for row in rows:
             move = player.choose(self.board(row))
             try:
@@ -319,14 +348,15 @@ class Batch:
 
     def _deck_of(self, starts: Starts) -> Deck:
         color = episodes.SIDE_TO_MOVE if starts.agent_moves_first else self.color
-        return Deck(starts.games, starts.history, self.opponents.numbers, color)
+        return Deck(starts.games, starts.history, self._opponent_table, color)
 
 
 class _Undo:
     """Bytes are the quickest copy, as NumPy would take records field by field."""
 
     def __init__(self, batch: Batch) -> None:
-        self._batch, self._arrays = batch, (batch.games, batch.history, batch.seats)
+        self._batch = batch
+        self._arrays = batch.games, batch.history, batch.seats
 
     def __enter__(self) -> None:
         self._saved = list(map(np.ndarray.tobytes, self._arrays))
@@ -340,7 +370,7 @@ class _Undo:
 
 def _renewed(stored: Records, dtype: np.dtype[Any]) -> Records:
     """A copy in today's layout, field by field."""
-    records = np.empty(len(stored), dtype)
-    for name in dtype.names or ():
+    records = np.zeros(len(stored), dtype)
+    for name in set(dtype.names or ()) & set(stored.dtype.names):
         records[name] = stored[name]
     return records

@@ -1,4 +1,4 @@
-"""What the options that all environments share come to: spaces, seeds, starts and opponents."""
+"""What the options that all environments share come to: spaces, seeds and starts."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -10,28 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import ArrayLike
 
 from checkers_env import rendering
 from checkers_env.board import Board
-from checkers_env.core.episodes import FIRST_EXTERNAL, SELF_PLAY
 from checkers_env.core.rules.game import QUIET, REPEATS, Records, Words
 from checkers_env.encoding.layout import Layout
 from checkers_env.openings import DECKS, ballot_boards
-from checkers_env.opponents import (
-    Opponent,
-    Player,
-    Policy,
-    as_player,
-    is_policy,
-    level_of,
-    require_variant,
-)
+from checkers_env.opponents import Opponent
 from checkers_env.support.checks import brief, checked_seed, one_of
 from checkers_env.terms import Rules, Termination
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
 Opening = str | Sequence[str | Board] | None
-Opponents = Opponent | Sequence[Opponent] | None
+Opponents = Opponent | Sequence[Opponent | None] | None
+Weights = ArrayLike | None
 
 RENDER_METADATA = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
 
@@ -64,6 +57,8 @@ def storable(spec: EnvSpec | None) -> EnvSpec | None:
         kwargs["dtype"] = np.dtype(kwargs["dtype"]).name
     if "variant" in kwargs:
         kwargs["variant"] = str(kwargs["variant"])
+    if kwargs.get("opponent_weights") is not None:
+        kwargs["opponent_weights"] = np.asarray(kwargs["opponent_weights"]).tolist()
     if isinstance(kwargs.get("rules"), Rules):  # JSON would take the American defaults as given
         kwargs["rules"] = variant_of(kwargs.get("variant", AMERICAN)).rules_from(kwargs["rules"])
     return replace(spec, kwargs=kwargs)
@@ -147,44 +142,3 @@ def _standard_starts(deck: str | None, variant: Variant, rules: Rules) -> Starts
         )
     boards = ballot_boards(deck) if deck else [Board(variant=variant)]
     return starts_at(boards, Layout(variant, rules, np.float32))._replace(agent_moves_first=False)
-
-
-class OpponentPool:
-    """The opponents by the numbers that kernels know them by.
-
-    A built-in one is known by its level, and each policy or player gets a number of its own.
-
-    Attributes:
-        numbers: The opponents that new games draw from.
-        policies, players: Those among them, and those still in an earlier game.
-    """
-
-    def __init__(self) -> None:
-        self.numbers: Words = np.array([SELF_PLAY], np.int64)
-        self.policies: dict[int, Policy] = {}
-        self.players: dict[int, Player] = {}
-        self.next_number = FIRST_EXTERNAL
-
-    def replace(self, opponents: Opponents, in_play: Words, variant: Variant) -> None:
-        """Take new opponents, and let go of the old ones that are not `in_play`."""
-        listed: Sequence[Any] = opponents if isinstance(opponents, list | tuple) else [opponents]
-        if not listed:
-            raise ValueError("the list of opponents is empty; for self-play pass opponent=None")
-        external: dict[int, Policy | Player] = dict(sorted((self.policies | self.players).items()))
-        # One that stays keeps its number, so that all its boards remain one batch.
-        known = {id(opponent): number for number, opponent in external.items()}
-        numbers, fresh = [], self.next_number
-        for opponent in listed:
-            if opponents is None or isinstance(opponent, str):
-                numbers.append(SELF_PLAY if opponents is None else level_of(opponent))
-                continue
-            require_variant(opponent, variant)
-            if id(opponent) not in known:
-                external[fresh] = opponent if is_policy(opponent) else as_player(opponent)
-                known[id(opponent)], fresh = fresh, fresh + 1
-            numbers.append(known[id(opponent)])
-        needed = {*numbers, *np.unique(in_play).tolist()}
-        kept = [each for each in external.items() if each[0] in needed]
-        self.policies = {number: each for number, each in kept if is_policy(each)}
-        self.players = {number: each for number, each in kept if isinstance(each, Player)}
-        self.numbers, self.next_number = np.array(numbers, np.int64), fresh

@@ -14,7 +14,7 @@ from checkers_env.encoding.layout import Layout
 from checkers_env.envs import options as shared
 from checkers_env.envs.base import BatchOwner
 from checkers_env.envs.batch import Batch
-from checkers_env.envs.options import Opening, Opponents
+from checkers_env.envs.options import Opening, Opponents, Weights
 from checkers_env.support.checks import action_number, checked_seed
 from checkers_env.terms import RulesLike
 from checkers_env.variants import Variant
@@ -48,8 +48,10 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
     A win, a forfeit and a draw by rule all terminate. Only `max_episode_steps` truncates.
 
     Args:
-        opponent: `"random"`, `"greedy"`, `"alphabeta:N"`, a policy, a player, a list of these to
-            draw from for each game, or `None` for self-play.
+        opponent: `"random"`, `"greedy"`, `"alphabeta:N"`, an agent's name such as
+            `"pretrained@4"`, a policy, a player, `None` for self-play, or a list of these to draw
+            from for each game. `info["opponent"]` is the index drawn.
+        opponent_weights: How often to draw each of the list; equally by default.
         color: The agent's side: `"random"`, `"alternate"`, `"black"` or `"white"`.
         opening: `None`, `"two-move"`, `"three-move"`, or a list of FENs or Boards to draw from.
         on_illegal: `"forfeit"` the game, `"raise"` an error, or play a `"random"` legal hop.
@@ -65,6 +67,7 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
         self,
         *,
         opponent: Opponents = "random",
+        opponent_weights: Weights = None,
         color: str = "random",
         opening: Opening = None,
         on_illegal: str = "forfeit",
@@ -76,7 +79,13 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
         self.render_mode = shared.checked_render_mode(render_mode)
         layout = Layout(variant, rules, dtype)
         self._batch = Batch(
-            1, layout, opponent=opponent, color=color, opening=opening, on_illegal=on_illegal
+            1,
+            layout,
+            opponent=opponent,
+            weights=opponent_weights,
+            color=color,
+            opening=opening,
+            on_illegal=on_illegal,
         )
         self.observation_space = shared.observation_space(layout.variant, layout.dtype)
         self.action_space = shared.action_space(layout.variant)
@@ -127,11 +136,14 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
     def render(self) -> Any:
         return shared.render(self.board, self.render_mode)
 
+    def close(self) -> None:
+        self._batch.close()
+
     def _ask_after(self, action: int) -> int:
         """Play the action and an external opponent's reply. Returns what is left to `_play`."""
         batch, views = self._batch, next(self._batch.single_views)
         with batch.all_or_nothing():
-            *_, termination = batch.step_first.call(
+            *_, termination, _ = batch.step_first.call(
                 batch.games, batch.history, batch.seats, batch.settings, batch.deck, action, *views
             )
             if termination == REFUSED:
@@ -142,9 +154,10 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
     def _play(self, action: int) -> Step:
         batch = self._batch
         obs, mask = next(batch.single_views)
-        reward, terminated, truncated, player, actor, winner, termination = batch.step_first.call(
+        verdict = batch.step_first.call(
             batch.games, batch.history, batch.seats, batch.settings, batch.deck, action, obs, mask
         )
+        reward, terminated, truncated, player, actor, winner, termination, opponent = verdict
         if terminated:
             if termination == REFUSED:
                 batch.require_legal(batch.rows, np.array([action], np.int64), "the agent")
@@ -160,5 +173,6 @@ class CheckersEnv(BatchOwner, gymnasium.Env[Planes, Any]):
             "actor": actor,
             "winner": winner,
             "termination": termination,
+            "opponent": opponent,
         }
         return obs, reward, terminated, truncated, info

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from checkers_env.core.episodes import MAX_STEPS, SEAT, SELF_PLAY, first_unsound
+from checkers_env.core.episodes import MAX_STEPS, SEAT, SELF_PLAY, UNLISTED, first_unsound
 from checkers_env.core.rules.american import rulebook as american
-from checkers_env.core.rules.game import FORFEIT, ONGOING, Records, Words
+from checkers_env.core.rules.game import FORFEIT, NOBODY, ONGOING, Records, Words
 from checkers_env.core.rules.rulebook import judge_all
 from checkers_env.encoding.layout import Layout
-from checkers_env.envs import threads
+from checkers_env.envs import options, threads
 from checkers_env.envs.batch import Batch
-from checkers_env.envs.options import OpponentPool, Starts
-from checkers_env.support.checks import as_array
+from checkers_env.envs.opponent_pool import OpponentPool
+from checkers_env.envs.options import Starts
+from checkers_env.support.checks import as_array, brief
 
 # A row is the rulebook's `STORED` fields, then these of the game and of the seat, then the history.
 _VERDICT = ("repeats", "termination")
@@ -50,8 +51,10 @@ def _take(columns: Words, dtype: np.dtype[Any], names: tuple[str, ...]) -> tuple
     return records, columns
 
 
-def write_state(batch: Batch, state: Any) -> None:
-    state, count, rulebook = as_array(state), len(batch.rows), batch.layout.rulebook
+def write_state(batch: Batch, state: Any, opponents: Any) -> None:
+    state = as_array(state)
+    count = len(batch.rows)
+    rulebook = batch.layout.rulebook
     seat_at = _width(rulebook.GAME, rulebook.STORED + _VERDICT)
     fits = state.ndim == 2 and len(state) == count and state.shape[1] > seat_at + len(_SEAT)
     if state.dtype != np.int64 or not fits:
@@ -61,9 +64,8 @@ def write_state(batch: Batch, state: Any) -> None:
         )
     games, history = games_in(state, rulebook)
     seats, _ = _take(state[:, seat_at:], SEAT, _SEAT)
-    if (
-        row := first_unsound(games, seats, history.shape[1] // rulebook.KEY_WORDS, batch.rule_set)
-    ) >= 0:
+    plies = history.shape[1] // rulebook.KEY_WORDS
+    if (row := first_unsound(games, seats, plies, batch.rule_set)) >= 0:
         raise ValueError(
             f"row {row} of the state is no game of {batch.layout.variant}: "
             "pass rows of get_state() unchanged"
@@ -79,6 +81,9 @@ def write_state(batch: Batch, state: Any) -> None:
     if batch.started:
         known += np.unique(batch.seats["opponent"]).tolist()
     seats["opponent"][~np.isin(seats["opponent"], known)] = pool.numbers[0]
+    if opponents is not None:
+        _seat_opponents(seats, opponents, pool.numbers)
+    pool.relist(seats)
     to_move = (games["termination"] == ONGOING) & (seats["opponent"] != SELF_PLAY)
     seats["agent"][to_move] = games["turn"][to_move]
 
@@ -86,6 +91,19 @@ def write_state(batch: Batch, state: Any) -> None:
     batch.restore(games, history, seats)
     batch.widen(words)
     batch.started = True
+
+
+def _seat_opponents(seats: Records, opponents: Any, numbers: Words) -> None:
+    listed = as_array(opponents)
+    is_whole = listed.shape == seats.shape and listed.dtype.kind in "iu"
+    if not is_whole or listed.min() < UNLISTED or listed.max() >= len(numbers):
+        raise ValueError(
+            f"opponents must be {len(seats)} values of info['opponent'], each from {UNLISTED} to "
+            f"{len(numbers) - 1}, not {brief(opponents)}"
+        )
+    seats["listed"] = listed
+    seats["opponent"][listed >= 0] = numbers[listed[listed >= 0]]
+    seats["opponent"][listed == NOBODY] = SELF_PLAY
 
 
 # Version 0.1 pickled the insides of an environment, under names that are gone.
@@ -102,6 +120,7 @@ for _name in (f"{__package__}.{old}" for old in ("tables", "lineup", "outputs", 
         Tables=_Released, Lineup=_Released, Buffers=_Released, Starts=Starts
     )
 vars(threads)["Crew"] = threads.ThreadPool
+vars(options)["OpponentPool"] = OpponentPool
 
 
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from checkers_env.board import Board
 from checkers_env.core.episodes import FACTS, Outputs
@@ -16,7 +16,7 @@ from checkers_env.encoding.layout import Layout
 from checkers_env.envs import options as shared
 from checkers_env.envs.base import BatchOwner
 from checkers_env.envs.batch import Batch
-from checkers_env.envs.options import Opening, Opponents
+from checkers_env.envs.options import Opening, Opponents, Weights
 from checkers_env.envs.pool import Flags
 from checkers_env.envs.stored import read_state, write_state
 from checkers_env.support.checks import (
@@ -57,6 +57,7 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
         num_envs: int = 1,
         *,
         opponent: Opponents = "random",
+        opponent_weights: Weights = None,
         color: str = "random",
         opening: Opening = None,
         on_illegal: str = "forfeit",
@@ -78,6 +79,7 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
             self.num_envs,
             layout,
             opponent=opponent,
+            weights=opponent_weights,
             color=color,
             opening=opening,
             on_illegal=on_illegal,
@@ -105,9 +107,12 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
         self._require_reset("get_state()")
         return read_state(self._batch)
 
-    def set_state(self, state: Words) -> tuple[Planes, Info]:
-        """Put a row from `get_state` on each board. Returns what `reset` does."""
-        write_state(self._batch, state)
+    def set_state(self, state: Words, *, opponents: ArrayLike | None = None) -> tuple[Planes, Info]:
+        """Put a row from `get_state` on each board. Returns what `reset` does.
+
+        `opponents`, a stored `info["opponent"]`, gives each row that entry of the list to play.
+        """
+        write_state(self._batch, state, opponents)
         return self._observe()
 
     def reset(
@@ -168,7 +173,7 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # Gymnasium also closes an environment that failed to build
-            self._batch.threads.close()
+            self._batch.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_kept"}
@@ -184,23 +189,18 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
 
     def _restart_finished(self, out: Outputs, info: Info) -> None:
         """Show new games in place of finished ones, and add the old ones to `info`."""
-        batch, count, (obs, mask, verdicts) = self._batch, self.num_envs, out
+        verdicts = out[2]
         finished = verdicts[1] | verdicts[2]
         (rows,) = finished.nonzero()
         if not len(rows):
             return
-        final_obs, final_mask = np.empty(count, object), np.zeros(mask.shape, mask.dtype)
-        for row in rows.tolist():
-            final_obs[row], final_mask[row] = obs[row].copy(), mask[row]
+        planes, masks, facts = self._batch.restart(rows, out)
+        final_obs = np.empty(self.num_envs, object)
+        final_obs[rows] = np.fromiter(planes, object, len(rows))
         flags = finished[None].repeat(3 + len(FACTS), 0)
         info["final_obs"], info["_final_obs"] = final_obs, flags[-1]
-        facts = np.array(verdicts[3:]) * finished
-        info["final_info"] = _info(final_mask, (*verdicts[:3], *facts), flags)
+        info["final_info"] = _info(masks, (*verdicts[:3], *facts), flags)
         info["_final_info"] = flags[-2]
-
-        batch.begin(rows, batch.deck)
-        unwanted = np.empty(count, np.bool_)
-        batch.report(rows, (obs, mask, (np.empty(count), unwanted, unwanted, *verdicts[3:])))
 
     def _observe(self, restart: Any = False) -> tuple[Planes, Info]:
         out, flags = self._outputs()
@@ -239,11 +239,13 @@ def _info(mask: Any, verdicts: Any, flags: Any) -> Info:
         "actor": verdicts[4],
         "winner": verdicts[5],
         "termination": verdicts[6],
+        "opponent": verdicts[7],
         "_action_mask": flags[0],
         "_player": flags[1],
         "_actor": flags[2],
         "_winner": flags[3],
         "_termination": flags[4],
+        "_opponent": flags[5],
     }
 
 

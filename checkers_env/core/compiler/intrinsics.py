@@ -277,7 +277,9 @@ def _cells(builder: Any, bits: Sequence[int | None], width: int, word: Any, valu
     cells = ir.VectorType(ir.IntType(width), len(bits))
 
     def spread(scalar: Any, parts: int, places: list[int]) -> Any:
-        return shuffle(builder, places, builder.bitcast(scalar, ir.VectorType(cells.element, parts)))
+        return shuffle(
+            builder, places, builder.bitcast(scalar, ir.VectorType(cells.element, parts))
+        )
 
     wanted = cells([1 << (bit or 0) % width for bit in bits])
     found = builder.and_(spread(word, 64 // width, [(bit or 0) // width for bit in bits]), wanted)
@@ -293,4 +295,6 @@ def _prefetch_ahead(builder: Any, place: Any, size: int) -> None:
     prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
     for offset in range(_WRITE_AHEAD, _WRITE_AHEAD + size, CACHE_LINE):
         for_writing, keep_close, is_data = I32(1), I32(3), I32(1)
-        builder.call(prefetch, [builder.gep(address, [I64(offset)]), for_writing, keep_close, is_data])
+        builder.call(
+            prefetch, [builder.gep(address, [I64(offset)]), for_writing, keep_close, is_data]
+        )

@@ -251,3 +251,13 @@ def test_a_policy_reads_bytes_by_its_model_s_rules():
     expected, _ = model.predict(floats, action_masks=masks, deterministic=True)
     np.testing.assert_array_equal(sb3.as_policy(model)(counts, masks), expected)
     assert (sb3.as_policy(model.policy)(counts, masks) != expected).any()
+
+
+@pytest.mark.parametrize("wrapper", [None, RecordEpisodeStatistics])
+def test_infos_say_which_opponent_was_drawn(wrapper):
+    env = sb3.vector_env(3, opponent=["random"] * 3, opponent_weights=[0, 0, 1], wrapper=wrapper)
+    for drawn in 2, 0:
+        env.reset()
+        infos = env.step(get_action_masks(env).argmax(1))[3]
+        assert [info["opponent"] for info in infos + env.reset_infos] == [drawn] * 6
+        env.env_method("set_opponent", ["random"] * 3, weights=[1, 0, 0])

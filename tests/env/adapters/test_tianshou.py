@@ -139,3 +139,12 @@ def test_a_q_learner_becomes_a_policy(make_policy):
     assert_is_a_snapshot(tianshou.as_policy(policy), policy)
     with pytest.raises(ValueError, match="DQN family"):
         tianshou.as_policy(policy.model)
+
+
+def test_infos_say_which_opponent_was_drawn():
+    envs = tianshou.vector_env(3, opponent=["random"] * 2, opponent_weights=[1, 0], info=True)
+    envs.set_opponent(["random"] * 2, weights=[0, 1])
+    obs, _ = envs.reset()
+    for rows in [0], [1, 2]:  # the others sit out
+        infos = envs.step(obs.mask.argmax(1)[rows], rows)[4]
+        assert [info["opponent"] for info in infos] == [1] * len(rows)

@@ -182,3 +182,16 @@ def test_a_policy_applies_its_environment_s_transforms_as_they_stood(running):
     env.rollout(30, break_when_any_done=False)
     for each in policy, policy, pickle.loads(pickle.dumps(policy)):
         np.testing.assert_array_equal(each(obs, info["action_mask"]), expected)
+
+
+def test_the_tensordict_says_which_opponent_was_drawn():
+    env = torchrl.vector_env(4, opponent=["random"] * 3, opponent_weights=[0, 0, 1])
+    env.set_seed(0)
+    first = env.reset()
+    env.set_opponent(["random"] * 3, weights=[0, 1, 0])
+    rollout = env.rollout(90, break_when_any_done=False, auto_reset=False, tensordict=first)
+    done = rollout["next", "done"].squeeze(-1).long()
+    assert done.any(1).all()
+    expected = torch.where(done.cumsum(1) - done > 0, 1, 2)
+    assert torch.equal(rollout["opponent"], expected)
+    assert torch.equal(rollout["next", "opponent"], expected)

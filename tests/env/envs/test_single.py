@@ -13,7 +13,7 @@ from checkers_env.opponents import Baseline
 from tests import plain_rules
 from tests.playing import DOUBLE_JUMP, any_legal, assert_same, first_legal, last_legal, make
 
-INFO = {"action_mask", "player", "actor", "winner", "termination"}
+INFO = {"action_mask", "player", "actor", "winner", "termination", "opponent"}
 
 
 def facts(info):
@@ -235,7 +235,7 @@ def test_an_illegal_action_is_replaced_by_any_legal_one():
         (lambda env: env.reset(seed=1, options={"fen": "B:WK32:B28"}), "game is over"),
         (lambda env: env.reset(options={"fen": 3}), "a FEN, a Board"),
         (lambda env: env.reset(options=DOUBLE_JUMP), "options must be a dict"),
-        (lambda env: env.unwrapped.set_opponent([first_legal, "best"]), "unknown opponent"),
+        (lambda env: env.unwrapped.set_opponent([first_legal, "best"]), "play against 'best'"),
     ],
 )
 def test_bad_input_changes_nothing(call, message):

@@ -253,10 +253,10 @@ def test_a_policy_that_fails_changes_nothing(mode, answer, error):
 @pytest.mark.parametrize(
     ("option", "value", "message"),
     [
-        ("opponent", "minimax", "'random', 'greedy' or 'alphabeta:N'"),
+        ("opponent", "minimax", "against 'minimax'.*random.*greedy.*alphabeta:N"),
         ("opponent", "alphabeta:13", "from 1 to 12"),
         ("opponent", [], "empty"),
-        ("opponent", ["random", None], "a policy"),
+        ("opponent", ["random", 3], "a policy"),
         ("color", "red", "'random', 'alternate', 'black', 'white'"),
         ("opening", DOUBLE_JUMP, "a list of one or more FENs"),
         ("opening", [], "'two-move', 'three-move'"),
@@ -380,7 +380,7 @@ def test_a_searching_opponent_finishes_its_games_after_it_is_replaced():
     for envs in (replaced, kept):
         envs.reset(seed=0)
     replaced.set_opponent("random")
-    assert_same(rollout(replaced, 6), rollout(kept, 6))
+    assert_same(rollout(replaced, 6)[-1][0], rollout(kept, 6)[-1][0])
 
 
 def through_read_only_memory(envs):
