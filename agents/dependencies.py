@@ -2,7 +2,16 @@
 
 from importlib.util import find_spec
 
-_DEPENDENCIES = ("filelock", "matplotlib", "platformdirs", "rich", "safetensors", "torch", "tyro")
+_DEPENDENCIES = (
+    "filelock",
+    "matplotlib",
+    "platformdirs",
+    "rich",
+    "safetensors",
+    "scipy",
+    "torch",
+    "tyro",
+)
 
 
 def missing_dependency(error: ModuleNotFoundError) -> ModuleNotFoundError:
