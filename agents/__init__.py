@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from agents import pickles as pickles  # so that earlier releases' pickles open
 from agents.dependencies import missing_dependency
 
 _STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import gymnasium
 
+from checkers_env import pickles as pickles  # so that earlier releases' pickles open
 from checkers_env.envs.zoo import aec_env
 from checkers_env.envs.zoo import register_with_pettingzoo as _register_with_pettingzoo
 from checkers_env.errors import (

@@ -9,7 +9,7 @@ from typing import Any, Final, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers_env import notation, rendering
+from checkers_env import notation, pickles, rendering
 from checkers_env.core.boards import Status
 from checkers_env.core.rules.game import NOBODY, Records, RuleSet, Words, winner_of
 from checkers_env.encoding.packing import Option, packing_of
@@ -244,8 +244,8 @@ class Board:
         return vars(self) | state | {"_games": games, "_history": history}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {name: state[name] for name in state if name not in ("_rule_set", "_moves")}
-        self._set_up(variant_of(state.pop("_variant", AMERICAN)), state.pop("_rules"))
+        state = pickles.board_state(state)
+        self._set_up(variant_of(state.pop("_variant")), state.pop("_rules"))
         steps = [(state.pop("_games"), state.pop("_history"))]
         for games, history in reversed(state.pop("_undo")):
             steps.append((games, steps[-1][1] if history is None else history))

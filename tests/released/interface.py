@@ -11,8 +11,9 @@ import gymnasium
 import pytest
 
 import agents
+import checkers_env
 from agents.cli import main
-from checkers_env import Board, Simulator, pdn
+from checkers_env import Board, pdn
 
 ENV_ID = "checkers_env:Checkers-v0"
 COMMANDS = ["train", "match", "tournament", "evaluate", "play", "label", "analyze", "export"]
@@ -128,7 +129,7 @@ def results():
     )
     with pytest.raises(pdn.PdnError) as raised:
         list(pdn.parse("1. 11-20 *"))
-    agent, simulator = agents.load("pretrained"), Simulator()
+    agent, simulator = agents.load("pretrained"), checkers_env.Simulator()
     search, mcts = agent.with_search(depth=1), agent.with_mcts(2)
     engine = agent.with_engine(depth=1, tablebase=0)
     annotation = agents.annotate(tournament.games[0], depth=2, tablebase=0)

@@ -4,7 +4,8 @@
     PYTHONPATH=CODE:. python -P -m tests.released.make VERSION
 
 What it stored goes to `files/VERSION/`, which is never remade. Its interface and its seeded games
-include those of the releases before it, and replace them in `files/`.
+include those of the releases before it, and replace them in `files/`. With the names of pickles
+after VERSION, it adds those alone.
 """
 
 import contextlib
@@ -28,6 +29,7 @@ from checkers_env import Board, pdn
 from tests.released import games, interface, players, runs, stored
 
 FILES = Path(__file__).absolute().with_name("files")
+PICKLES = stored.PICKLES | players.PICKLES
 
 
 def write_json(path, value):
@@ -47,8 +49,9 @@ def searches():
         yield {"fen": fen, "depth": 1 + number % 8, "move": str(found.move), "value": found.value}
 
 
-def store_pickles(folder):
-    for name, (make, go_on) in (stored.PICKLES | players.PICKLES).items():
+def store_pickles(folder, names=PICKLES):
+    for name in names:
+        make, go_on = PICKLES[name]
         made = make()
         data = pickle.dumps(made, protocol=4)
         (folder / f"{name}.pickle.xz").write_bytes(lzma.compress(data))
@@ -88,7 +91,7 @@ def interrupt(_):
 def store_runs(folder):
     players.labels(runs.LABELS)
     shutil.copy(runs.LABELS, folder)
-    for name, options in runs.RUNS.items():
+    for name, options in runs.runs().items():
         settings = {"out": name, "steps": 256, "threads": 1, "opponents": ["random"]} | options
         network = settings.pop("network", None)
         config = agents.TrainConfig(**settings, score_games=2)
@@ -109,7 +112,13 @@ def store_runs(folder):
     yield "pretrained-1", stored.opinion(agents.load("pretrained-1"))
 
 
+def add_pickles(folder, names):
+    expected = json.loads((folder / "expected.json").read_text())
+    write_json(folder / "expected.json", expected | dict(store_pickles(folder, names)))
+
+
 def record(folder):
+    folder.mkdir()
     expected = {}
     for store in (store_runs, store_pickles, store_environments, store_games):
         expected.update(store(folder))
@@ -131,8 +140,10 @@ def record(folder):
 if __name__ == "__main__":
     if Path(checkers_env.__file__).parents[1] == FILES.parents[2]:
         raise SystemExit("this is today's code: put the release's first on PYTHONPATH")
-    folder = FILES / sys.argv[1]
-    folder.mkdir()
+    version, *names = sys.argv[1:]
     # The pickles and runs hold relative paths, and what they make beside them is not kept.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        record(folder)
+        if names:
+            add_pickles(FILES / version, names)
+        else:
+            record(FILES / version)

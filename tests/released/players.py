@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 import agents
-from agents.evaluation.endgames import blunder_rate, conversion_rate
-from agents.networks import MLP, ExpertNet
+from agents import networks
+from agents.evaluation import endgames
 from checkers_env import Board, pdn
 from tests.released import games, stored
 
@@ -56,12 +56,18 @@ def read_engine(pair):
 
 
 def one_ply_engine():
-    return untrained(ExpertNet, evaluator_width=64).with_engine(depth=1, tablebase=0, megabytes=1)
+    return untrained(networks.ExpertNet, evaluator_width=64).with_engine(
+        depth=1, tablebase=0, megabytes=1
+    )
 
 
-def read_search(player):
-    found = player.analyze(Board(variant=player.variant))
+def read_search(player, **game):
+    found = player.analyze(Board(**game))
     return [str(found.move), found.value]
+
+
+def read_analysis(found):
+    return [str(found.move), found.value, found.depth, found.nodes]
 
 
 def analyses():
@@ -94,16 +100,21 @@ def read_text_player(player):
 
 
 def match():
+    return agents.match(crash, "greedy", pairs=1)
+
+
+def match_in_words():
     return agents.match(agents.TextPlayer(first_listed), "greedy", pairs=1)
 
 
 def tournament():
-    return agents.tournament(["random", "alphabeta:1", crash], pairs=1, anchor="random")
+    return agents.tournament(["random", "alphabeta:1", crash], pairs=1)
 
 
 def report():
+    played = agents.match("random", "greedy", pairs=1).games
     sizes = {"pairs": 1, "positions": 8, "endgames": 3, "tablebase": tablebase()}
-    return agents.evaluate("greedy", opponents=["random"], games=match().games, **sizes)
+    return agents.evaluate("greedy", opponents=["random"], games=played, **sizes)
 
 
 def annotation():
@@ -126,9 +137,12 @@ def read_tablebase(pair):
 
 
 def configs():
+    algos = [agents.ExpertIteration(boards=64), agents.PPO(clip=0.3)]
+    return [agents.TrainConfig(out="run", steps=99, algo=algo) for algo in algos]
+
+
+def further_configs():
     algos = [
-        agents.ExpertIteration(boards=64),
-        agents.PPO(clip=0.3),
         agents.AlphaZero(simulations=8),
         agents.EngineSelfPlay(nodes=50),
         agents.Distillation(depth=2),
@@ -172,25 +186,34 @@ def read_clock_and_arrays(pair):
 PICKLES = {
     "agent": (shipped, stored.opinion),
     "agent-first": (lambda: shipped("pretrained-1"), stored.opinion),
-    "agent-russian": (lambda: untrained(MLP, variant="russian"), stored.opinion),
+    "agent-russian": (lambda: untrained(networks.MLP, variant="russian"), stored.opinion),
     "engine": (engine, read_engine),
     "engine-one-ply": (one_ply_engine, lambda player: player.analyze(Board()).value),
     "exact": (lambda: shipped().with_search(depth=3), read_search),
-    "exact-in-pytorch": (lambda: untrained(MLP).with_search(depth=2), read_search),
-    "mcts": (lambda: untrained(MLP).with_mcts(8), read_search),
-    "mcts-russian": (lambda: untrained(MLP, variant="russian").with_mcts(8), read_search),
+    "exact-in-pytorch": (lambda: untrained(networks.MLP).with_search(depth=2), read_search),
+    "mcts": (lambda: untrained(networks.MLP).with_mcts(8), read_search),
+    "mcts-russian": (
+        lambda: untrained(networks.MLP, variant="russian").with_mcts(8),
+        lambda player: read_search(player, variant="russian"),
+    ),
+    "analysis": (lambda: shipped().with_search(depth=2).analyze(Board()), read_analysis),
     "analyses": (analyses, read_analyses),
     "text-player": (lambda: agents.TextPlayer(first_listed, retries=1), read_text_player),
+    "match-in-words": (match_in_words, read_result),
     "match": (match, read_result),
     "tournament": (tournament, read_result),
     "report": (report, read_result),
-    "blunders": (lambda: blunder_rate("random", samples=8, tablebase=tablebase()), read_result),
+    "blunders": (
+        lambda: endgames.blunder_rate("random", samples=8, tablebase=tablebase()),
+        read_result,
+    ),
     "conversion": (
-        lambda: conversion_rate("random", samples=3, tablebase=tablebase()),
+        lambda: endgames.conversion_rate("random", samples=3, tablebase=tablebase()),
         read_result,
     ),
     "annotation": (annotation, read_result),
     "tablebase": (lambda: (tablebase(), tablebase().probe(Board(ENDING))), read_tablebase),
+    "configs-further": (further_configs, read_configs),
     "configs": (configs, read_configs),
     "labels": (lambda: labels("pickled-labels.safetensors"), read_labels),
     "clock-and-arrays": (clock_and_arrays, read_clock_and_arrays),

@@ -12,24 +12,23 @@ def small_expert():
     return ExpertNet(**_TINY, evaluator_width=64)
 
 
-# A folder's name, and its settings. Each run stops after the first of two or more iterations.
-RUNS = {
-    "expert": {"algo": agents.ExpertIteration(**_SELF_PLAY), "network": small_expert},
-    "ppo": {"algo": agents.PPO(**_TINY, **_SELF_PLAY)},
-    "alphazero": {"algo": agents.AlphaZero(**_TINY, **_SELF_PLAY, simulations=4)},
-    "supervised": {"algo": agents.Supervised(**_TINY, data=LABELS, batch_size=64, batches=2)},
-    "engine": {
-        "algo": agents.EngineSelfPlay(
-            nodes=20, pieces=2, phases=2, rollout=128, buffer=256, batch_size=64
-        ),
-        "init": "expert",
-    },
-    "distill": {"algo": agents.Distillation(**_SELF_PLAY, depth=1, pieces=3), "init": "expert"},
-    "alphazero-international": {
-        "algo": agents.AlphaZero(**_TINY, **_SELF_PLAY, simulations=4),
-        "variant": "international",
-    },
-}
+def runs():
+    """Each folder's name and settings. A run stops after the first of two or more iterations."""
+    alphazero = agents.AlphaZero(**_TINY, **_SELF_PLAY, simulations=4)
+    supervised = agents.Supervised(**_TINY, data=LABELS, batch_size=64, batches=2)
+    sizes = {"rollout": 128, "buffer": 256, "batch_size": 64}
+    engine = agents.EngineSelfPlay(**sizes, nodes=20, pieces=2, phases=2)
+    distill = agents.Distillation(**_SELF_PLAY, depth=1, pieces=3)
+    return {
+        "expert": {"algo": agents.ExpertIteration(**_SELF_PLAY), "network": small_expert},
+        "ppo": {"algo": agents.PPO(**_TINY, **_SELF_PLAY)},
+        "alphazero": {"algo": alphazero},
+        "supervised": {"algo": supervised},
+        "engine": {"algo": engine, "init": "expert"},
+        "distill": {"algo": distill, "init": "expert"},
+        "alphazero-international": {"algo": alphazero, "variant": "international"},
+    }
+
 
 # A file's name, and the options of the tournament that is in it.
 ENTRANTS = ["random", "greedy", "alphabeta:1"]

@@ -8,7 +8,7 @@ import torch
 
 import agents
 import checkers_env
-from checkers_env import Board, Rules, Simulator, adapters, pdn
+from checkers_env import Board, Rules, adapters, pdn
 from checkers_env.opponents import Baseline, as_player
 from tests.released import games
 from tests.released.games import DOUBLE_JUMP, ENV_ID, FirstMove, last_legal
@@ -173,7 +173,7 @@ def read_variant_values(values):
 
 
 def simulator(**options):
-    made = Simulator(**options)
+    made = checkers_env.Simulator(**options)
     return made, made.afterstates(made.states([Board(variant=options.get("variant", "american"))]))
 
 
@@ -283,7 +283,8 @@ def from_state(name, rows):
 
 
 def from_simulator_states(name, states):
-    return games.play_simulator(Simulator(variant=STATES[name].get("variant", "american")), states)
+    made = checkers_env.Simulator(variant=STATES[name].get("variant", "american"))
+    return games.play_simulator(made, states)
 
 
 def from_spec(name, text):
@@ -293,7 +294,8 @@ def from_spec(name, text):
 
 def opinion(agent):
     """The value and the legal actions' probabilities in one position."""
-    position = Board("W:WK7,21,22,25,32:B1,9,12,K31", variant=agent.variant)
+    game = {"variant": agent.variant} if hasattr(agent, "variant") else {}  # 0.1 had one game
+    position = Board("W:WK7,21,22,25,32:B1,9,12,K31", **game)
     obs, mask = position.observation(), position.action_mask()
     return [float(agent.value(obs)), *agent.probabilities(obs, mask)[mask == 1].tolist()]
 

@@ -5,13 +5,17 @@ import json
 import lzma
 import pickle
 import shutil
+import subprocess
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import agents
-from checkers_env import pdn
+from agents import pickles as agent_pickles
+from checkers_env import pdn, pickles
 from tests.released import games, players, runs, stored
 
 FILES = Path(__file__).with_name("files")
@@ -73,6 +77,23 @@ def test_pickles(path):
     assert b".pickles" not in again  # it has become an object of today
     for each in (pickle.loads(again), copy.deepcopy(opened), opened):
         assert_as_released(go_on(each), path, ".pickle")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["0.1/match", "0.2/annotation", "0.2/single"])
+def test_a_pickle_opens_in_a_program_that_has_imported_nothing(name):
+    program = "import pickle, sys; print(type(pickle.load(sys.stdin.buffer)).__name__)"
+    data = lzma.decompress((FILES / f"{name}.pickle.xz").read_bytes())
+    done = subprocess.run(
+        [sys.executable, "-c", program], input=data, capture_output=True, cwd=FILES.parents[2]
+    )
+    assert done.stdout.decode().strip() == type(pickle.loads(data)).__name__, done.stderr
+
+
+@pytest.mark.parametrize("paths", [pickles.GONE, agent_pickles.GONE, agent_pickles.PACKAGES])
+def test_every_old_path_leads_to_a_class(paths):
+    for module, names in paths.items():
+        assert all(isinstance(getattr(import_module(module), name), type) for name in names)
 
 
 @every("state*.npy")
