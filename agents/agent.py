@@ -10,6 +10,7 @@ from torch import nn
 
 from agents import checkpoints, networks
 from agents.endgames.tablebase import DEFAULT_PIECES, Tablebase
+from agents.search.analysis import Limits
 from agents.search.engine.player import Engine
 from agents.search.exact.player import SearchPlayer
 from agents.search.mcts.player import MctsPlayer
@@ -109,9 +110,18 @@ class Agent:
             megabytes=megabytes,
         )
 
-    def with_mcts(self, simulations: int = 256) -> MctsPlayer:
-        """A player that runs a Gumbel tree search for each hop, with any network and variant."""
-        return MctsPlayer(self, simulations=simulations)
+    def with_mcts(
+        self, simulations: int | None = None, *, seconds: float | None = None
+    ) -> MctsPlayer:
+        """A player that runs a Gumbel tree search for each hop, with any network and variant.
+
+        Args:
+            simulations: For each hop with a choice. With neither limit, 256.
+            seconds: For the whole move. Without it, play is reproducible.
+        """
+        if simulations is None and seconds is None:
+            simulations = 256
+        return MctsPlayer(self, Limits(seconds=seconds, nodes=simulations))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the weights and the variant to one file, which `agents.load` reads."""

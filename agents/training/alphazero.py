@@ -59,7 +59,7 @@ class AlphaZeroLearner(Learner):
         self.optimizer = Soap(network.parameters(), lr=0, weight_decay=0.01)
         self.envs = context.make_envs(settings.boards, autoreset_mode="disabled")
         self._rules = pack_rules(context.rules, context.variant)
-        self._search = tree.Settings(*(getattr(settings, name) for name in tree.Settings._fields))
+        self._search = tree.Gumbel(*(getattr(settings, name) for name in tree.Gumbel._fields))
         # Compile before the clock starts.
         start = self.envs.get_state()
         self.envs.step(self._think(self._search._replace(simulations=1), None)[0].action)
@@ -117,7 +117,7 @@ class AlphaZeroLearner(Learner):
         )
 
     def _think(
-        self, settings: tree.Settings, rng: np.random.Generator | None
+        self, settings: tree.Gumbel, rng: np.random.Generator | None
     ) -> tuple[tree.Result, Words]:
         """A search of every board, and each one's count of quiet plies."""
         games, history = games_in(self.envs.get_state(), rulebook.rulebook_of(self._rules))
