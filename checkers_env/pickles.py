@@ -40,6 +40,7 @@ GONE: Paths = {
 }
 # These modules still exist. Each sets `__getattr__ = pickles.former_names(__name__)`.
 RENAMED: Paths = {
+    "checkers_env.envs.options": {"OpponentPool": "checkers_env.envs.opponent_pool:OpponentPool"},
     "checkers_env.envs.threads": {"Crew": "checkers_env.envs.threads:ThreadPool"},
     _WRAPPERS: {"Layout": f"{_WRAPPERS}:DictFormat"},
 }
@@ -91,7 +92,7 @@ def restore_environment(env: Any, state: State) -> None:
 
 def _batch_from(tables: State) -> Any:
     lineup = tables["lineup"]
-    opponents = resolve_name("checkers_env.envs.options:OpponentPool")()
+    opponents = resolve_name("checkers_env.envs.opponent_pool:OpponentPool")()
     opponents.numbers = lineup.numbers
     opponents.policies = lineup.policies
     opponents.players = lineup.players

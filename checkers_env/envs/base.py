@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
+from checkers_env import pickles
 from checkers_env.core.simulation import States
 from checkers_env.envs.batch import Batch
 from checkers_env.envs.options import Opponents, Weights, storable
-from checkers_env.envs.stored import upgraded
 from checkers_env.terms import Rules
 from checkers_env.variants import Variant
 
@@ -47,8 +47,7 @@ class BatchOwner:
         self._require_reset("states()")
         return self._batch.layout.states_of(self._batch.games)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(upgraded(state))
+    __setstate__ = pickles.restore_environment
 
     def _require_reset(self, call: str) -> None:
         if not self._batch.started:

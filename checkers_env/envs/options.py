@@ -12,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import ArrayLike
 
-from checkers_env import rendering
+from checkers_env import pickles, rendering
 from checkers_env.board import Board
 from checkers_env.core.rules.game import QUIET, REPEATS, Records, Words
 from checkers_env.encoding.layout import Layout
@@ -21,6 +21,8 @@ from checkers_env.opponents import Opponent
 from checkers_env.support.checks import brief, checked_seed, one_of
 from checkers_env.terms import Rules, Termination
 from checkers_env.variants import AMERICAN, Variant, variant_of
+
+__getattr__ = pickles.former_names(__name__)
 
 Opening = str | Sequence[str | Board] | None
 Opponents = Opponent | Sequence[Opponent | None] | None

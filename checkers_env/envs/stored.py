@@ -1,21 +1,16 @@
-"""What environments store: the rows of `get_state`, and the pickles of version 0.1."""
+"""The rows of `get_state` and `set_state`."""
 
 import math
-import sys
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from checkers_env.core.episodes import MAX_STEPS, SEAT, SELF_PLAY, UNLISTED, first_unsound
+from checkers_env.core.episodes import SEAT, SELF_PLAY, UNLISTED, first_unsound
 from checkers_env.core.rules.american import rulebook as american
 from checkers_env.core.rules.game import FORFEIT, NOBODY, ONGOING, Records, Words
 from checkers_env.core.rules.rulebook import judge_all
-from checkers_env.encoding.layout import Layout
-from checkers_env.envs import options, threads
 from checkers_env.envs.batch import Batch
-from checkers_env.envs.opponent_pool import OpponentPool
-from checkers_env.envs.options import Starts
 from checkers_env.support.checks import as_array, brief
 
 # A row is the rulebook's `STORED` fields, then these of the game and of the seat, then the history.
@@ -104,46 +99,3 @@ def _seat_opponents(seats: Records, opponents: Any, numbers: Words) -> None:
     seats["listed"] = listed
     seats["opponent"][listed >= 0] = numbers[listed[listed >= 0]]
     seats["opponent"][listed == NOBODY] = SELF_PLAY
-
-
-# Version 0.1 pickled the insides of an environment, under names that are gone.
-
-
-class _Released:
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
-
-
-for _name in (f"{__package__}.{old}" for old in ("tables", "lineup", "outputs", "starts")):
-    sys.modules[_name] = ModuleType(_name)
-    vars(sys.modules[_name]).update(
-        Tables=_Released, Lineup=_Released, Buffers=_Released, Starts=Starts
-    )
-vars(threads)["Crew"] = threads.ThreadPool
-vars(options)["OpponentPool"] = OpponentPool
-
-
-def upgraded(state: dict[str, Any]) -> dict[str, Any]:
-    """The attributes of a pickled environment, as they are today."""
-    if "_tables" not in state:
-        return state
-    old, pool, batch = vars(state["_tables"]), OpponentPool(), object.__new__(Batch)
-    lineup = old["lineup"]
-    pool.numbers, pool.policies, pool.players = lineup.numbers, lineup.policies, lineup.players
-    pool.next_number = lineup._next_guest
-    same = ("on_illegal", "games", "history", "seats", "started")
-    batch.__setstate__(
-        {name: old[name] for name in same}
-        | {name: old[f"_{name}"] for name in ("color", "starts", "warned")}
-        | {
-            "layout": Layout("american", old["rules"], np.float32),
-            "opponents": pool,
-            "threads": old["crew"],
-        }
-        | {"max_steps": old["settings"][1] or MAX_STEPS}
-    )
-    gone = ("_tables", "_scratch", "_buffers", "_everywhere")
-    kept = {name: value for name, value in state.items() if name not in gone}
-    if "_buffers" in state:
-        kept["_copy"] = not state["_buffers"].arguments[1]
-    return kept | {"_batch": batch}
