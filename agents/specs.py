@@ -1,24 +1,20 @@
 """From an agent's name, as typed on the command line, to a policy or a player."""
 
-import hashlib
-import importlib.util
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import reduce
+from collections import Counter
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import agents
+from agents import bots
+from checkers_env import opponents
 from checkers_env.opponents import Baseline, Player, Policy, as_player, is_policy
-from checkers_env.rendering import plain
 from checkers_env.support.checks import brief
-from checkers_env.variants import VARIANTS, Variant
+from checkers_env.variants import VARIANTS, Variant, variant_of
 
 __all__ = ["resolve"]
 
@@ -30,33 +26,37 @@ _CHOICES = (
     "choose random, greedy, alphabeta:N, pretrained, the path of a run, a checkpoint or a .py "
     "file, or module:attribute; a trained agent searches with @6, @mcts256 or @0.1s"
 )
-_BASELINE = re.compile(r"\s*(random|greedy|alphabeta(:[^/\\]*)?)\s*", re.IGNORECASE)
-_SHIPPED = re.compile(r"pretrained(-[0-9]+)?")
-_SEARCHING = re.compile(r"(.+)(@(?:-?[0-9]{1,18}|mcts[0-9]{1,18}|[0-9]*\.?[0-9]+s))")
+_SHIPPED = re.compile(rf"pretrained(-([0-9]+|{'|'.join(VARIANTS)}))?")
+_SEARCHING = re.compile(r"(.+)(@(?:-?[0-9]{1,18}|mcts[0-9]{1,18}|(?:mcts)?[0-9]*\.?[0-9]+s))")
 
 
-class LoadError(ValueError):
-    """A user's code could not be imported, or holds no bot."""
-
-
-def resolve(spec: Entrant, *, seed: int | None = None, network: Networks = None) -> Policy | Player:
+def resolve(
+    spec: Entrant,
+    *,
+    seed: int | None = None,
+    network: Networks = None,
+    variant: Variant | str | None = None,
+) -> Policy | Player:
     """The policy or player that `spec` names. A policy or a player stands for itself.
 
     A name is tried in this order: a built-in opponent or a shipped agent; a path that exists; any
-    of these with `@6` for a search of that depth, `@mcts256` for MCTS or `@0.1s` for the engine;
-    `module:attribute`, looked for in the current folder first. An attribute that is a class is
-    called with no arguments.
+    of these with `@6` for a search of that depth, `@mcts256` or `@mcts0.1s` for MCTS, or
+    `@0.1s` for the engine; `module:attribute`, looked for in the current folder first. An attribute
+    that is a class is called with no arguments.
 
     Args:
         spec: Such as `"alphabeta:4"`, `"runs/first@6"`, `"my_bot.py"` or `"my_bot:policy"`.
         seed: Breaks the ties of a built-in opponent.
         network: For a run that trained your own network: its class, or several to choose from.
+        variant: The game whose shipped agent a plain `"pretrained"` is. By default American.
     """
     if isinstance(spec, os.PathLike):
         return _from_path(os.fspath(spec), network)
     if not isinstance(spec, str):
         return spec if is_policy(spec) else as_player(spec)
     name, search = split_search(spec)
+    if name == "pretrained" and variant is not None:
+        name = f"pretrained-{variant_of(variant).name}"
     agent: Any = _named(name, seed, network)
     if not search:
         player: Policy | Player = agent
@@ -64,6 +64,8 @@ def resolve(spec: Entrant, *, seed: int | None = None, network: Networks = None)
         raise ValueError(
             f"{brief(name)} cannot search: only a trained agent takes @N, @mctsN or @Ns"
         )
+    elif search.startswith("@mcts") and search.endswith("s"):
+        player = agent.with_mcts(seconds=float(search.removeprefix("@mcts")[:-1]))
     elif search.startswith("@mcts"):
         player = agent.with_mcts(simulations=int(search.removeprefix("@mcts")))
     elif search.endswith("s"):
@@ -80,12 +82,17 @@ def split_search(spec: str) -> tuple[str, str]:
 
 
 def is_built_in(spec: Entrant) -> bool:
-    return isinstance(spec, str) and bool(_BASELINE.fullmatch(split_search(spec)[0]))
+    return isinstance(spec, str) and opponents.is_built_in(split_search(spec)[0])
 
 
 def is_bot_file(spec: Entrant) -> bool:
     path = os.path.expanduser(spec) if isinstance(spec, str | os.PathLike) else ""
     return path.lower().endswith(".py") and os.path.isfile(path)
+
+
+def is_from_a_file(spec: Entrant) -> bool:
+    """Whether it is `bot.py` or `bot.py:attribute`."""
+    return is_bot_file(spec) or (isinstance(spec, str) and is_bot_file(spec.rpartition(":")[0]))
 
 
 def is_users_code(spec: Entrant) -> bool:
@@ -115,11 +122,30 @@ def names_of(entrants: Sequence[Entrant], names: Sequence[str] | None = None) ->
         or not all(isinstance(name, str) for name in names)
     ):
         raise ValueError(f"names must be a list of {len(entrants)} strings, not {brief(names)}")
-    distinct: list[str] = []
+    distinct: dict[str, None] = {}
+    uses = Counter[str]()
     for name in names:
-        numbered = (f"{name} ({number})" for number in range(2, len(names) + 2))
-        distinct.append(next(each for each in (name, *numbered) if each not in distinct))
-    return distinct
+        numbered = name
+        while numbered in distinct:
+            uses[name] += 1
+            numbered = f"{name} ({uses[name] + 1})"
+        distinct[numbered] = None
+    return list(distinct)
+
+
+def files_of(spec: Entrant, variant: Variant) -> list[Path]:
+    """The files that decide how a named agent plays. A built-in opponent has none."""
+    if not isinstance(spec, str | os.PathLike) or is_built_in(spec):
+        return []
+    name = split_search(os.fspath(spec))[0]
+    if not is_users_code(name):
+        from agents import checkpoints
+
+        return [checkpoints.find(name, variant)]
+    file = name if is_bot_file(name) else name.rpartition(":")[0]
+    module = (_module_name(file) or "").replace(".", "/")
+    sources = filter(is_bot_file, (file, f"{module}.py", f"{module}/__init__.py"))
+    return next((bots.files_of(Path(source).expanduser()) for source in sources), [])
 
 
 def imported(spec: str) -> Any:
@@ -127,11 +153,18 @@ def imported(spec: str) -> Any:
     file, _, attribute = spec.rpartition(":")
     if not _names_an_attribute(spec):
         raise ValueError(f"{brief(spec)} must be module:attribute, such as my_nets:ResNet")
-    if os.getcwd() not in sys.path:  # it stays, as the module may import its neighbours later
+    _import_from_here()
+    with bots.loading(spec):
+        if name := _module_name(file):
+            return bots.attribute_of(import_module(name), attribute)
+        path = Path(file).expanduser().resolve()
+        sys.path.append(str(path.parent))
+        return bots.attribute_of(bots.run_file(path), attribute)
+
+
+def _import_from_here() -> None:
+    if os.getcwd() not in sys.path:  # it stays, as a module may import its neighbours later
         sys.path.insert(0, os.getcwd())
-    with _loading(spec):
-        name = _module_name(file)
-        return reduce(getattr, attribute.split("."), import_module(name) if name else _run(file))
 
 
 def _name_of(entrant: Entrant) -> str:
@@ -146,21 +179,23 @@ def _exists(path: str) -> bool:
 
 
 def _named(spec: str, seed: int | None, network: Networks) -> Policy | Player:
-    if _BASELINE.fullmatch(spec):
+    if opponents.is_built_in(spec):
         return Baseline(spec, seed=seed)
     if _SHIPPED.fullmatch(spec) or _exists(spec):
         return _from_path(spec, network)
     if _names_an_attribute(spec):
-        return _as_bot(imported(spec), spec)
+        file, _, attribute = spec.rpartition(":")
+        if is_bot_file(file) and not Path(file).with_name("__init__.py").exists():
+            _import_from_here()
+            return bots.load_bot(file, attribute)
+        return bots.as_bot(imported(spec), spec)
     raise ValueError(f"unknown agent {brief(spec)}, and there is no such path: {_CHOICES}")
 
 
 def _from_path(path: str, network: Networks) -> Policy | Player:
     path = os.path.expanduser(path)
     if is_bot_file(path):
-        with _loading(path):
-            module = _run(path)
-        return _as_bot(_bot_in(module, path), path)
+        return bots.load_bot(path)
     own = _network_for(path, network)
     return agents.load(path, network=own) if own else agents.load(path)
 
@@ -194,56 +229,3 @@ def _names_an_attribute(spec: str) -> bool:
     file, _, attribute = spec.rpartition(":")
     is_module = bool(_module_name(file)) or is_bot_file(file)
     return is_module and all(word.isidentifier() for word in attribute.split("."))
-
-
-def _run(file: str) -> ModuleType:
-    """Import a file under a name of its own, so that a `random.py` hides no other module."""
-    path = Path(file).expanduser().resolve()
-    name = f"bot_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_loader(name, SourceFileLoader(name, str(path)))
-    assert spec is not None
-    assert spec.loader is not None
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def _bot_in(module: ModuleType, file: str) -> object:
-    """`bot`, or a function `choose` or `policy`, or else the file's own class with `choose`."""
-    names = vars(module)
-    if "bot" in names:
-        return names["bot"]
-    if callable(names.get("choose")):
-        return module
-    if callable(names.get("policy")):
-        return names["policy"]
-    classes = {each for each in names.values() if isinstance(each, type)}
-    own = [c for c in classes if c.__module__ == module.__name__ and hasattr(c, "choose")]
-    if len(own) != 1:
-        raise LoadError(
-            f"cannot load {plain(file)}: it must define `bot`, `choose(board)`, "
-            f"`policy(obs, mask)` or one class with a `choose` method, and has {len(own)} such"
-        )
-    return own[0]
-
-
-def _as_bot(found: Any, spec: str) -> Policy | Player:
-    with _loading(spec):
-        bot: Any = found() if isinstance(found, type) else found
-    if is_policy(bot) or isinstance(bot, Player):
-        return bot
-    raise LoadError(
-        f"{plain(spec)} gives {brief(bot)}, but must be a policy (a callable), a player (an object "
-        "with a `choose` method), or a class that makes one with no arguments"
-    )
-
-
-@contextmanager
-def _loading(spec: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"[:1000]
-        raise LoadError(plain(f"cannot load {spec}: {cause}")) from error

@@ -22,15 +22,17 @@ def main(pairs: int = 40, seed: int = 0) -> None:
         pairs: How many ballots a match has, each played with both colours.
         seed: Decides the ballots and the ties.
     """
-    rungs, scores = list(LADDER), {}
+    rungs = list(LADDER)
+    scores = {}
     for a, upper in enumerate(rungs):
         for b in range(max(0, a - NEIGHBOURS), a):
             result = agents.match(upper, rungs[b], pairs=pairs, seed=seed, progress=True)
             if result.forfeits:
                 raise SystemExit(f"a rung cannot play: {result.forfeits[0].reason}")
-            scores[a, b] = result.pair_scores
+            scores[a, b] = result.pairs
     print(f"{'rung':<18}{'fixed':>6}{'measured':>10}  95% interval")
-    for rung, (elo, (low, high)) in zip(rungs, fit_ratings(len(rungs), scores, 0), strict=True):
+    ratings = fit_ratings(len(rungs), scores, known={0: 0})
+    for rung, (elo, (low, high)) in zip(rungs, ratings, strict=True):
         print(f"{rung:<18}{LADDER[rung]:>6}{elo:>10.0f}  {low:.0f} to {high:.0f}")
 
 

@@ -79,11 +79,8 @@ class Referee:
 
     def seat(self, player: Policy | Player, color: Color) -> None:
         """Tell a program that its game begins."""
-        try:
-            if can(player, StartsGames):
-                player.new_game()
-        except FAILURES as error:
-            self.lose(color, Termination.FORFEIT, describe_crash(error))
+        if fault := _start_game(player):
+            self.lose(color, Termination.FORFEIT, fault)
 
     def ask(self, player: Policy | Player) -> Move | None:
         """Give a program its turn. Returns its move, or `None` if the game ended without one."""
@@ -160,7 +157,7 @@ def take_turns(player: Policy | Player, games: Sequence[Referee]) -> None:
     for game in games:
         game._hear(player)
     games = [game for game in games if not game._verdict]
-    for game, fault in zip(games, play_moves(player, [game.board for game in games]), strict=True):
+    for game, fault in zip(games, _play_moves(player, [game.board for game in games]), strict=True):
         if fault:
             game.lose(game.board.turn, Termination.FORFEIT, fault)
         else:
@@ -171,8 +168,27 @@ def takes_batches(player: Policy | Player) -> bool:
     return is_policy(player) or can(player, ChoosesMany)
 
 
-def play_moves(player: Policy | Player, boards: Sequence[Board]) -> list[str]:
-    """Play a program's whole move on each board. Returns what went wrong on each, or `""`."""
+def play_positions(player: Policy | Player, boards: Sequence[Board]) -> list[str]:
+    """Play a program's move on each board, as the first of a new game.
+
+    Returns what went wrong on each, or `""`.
+    """
+    remembers = can(player, StartsGames)
+    if not remembers:
+        return _play_moves(player, boards)
+    return [_start_game(player) or _play_moves(player, [board])[0] for board in boards]
+
+
+def _start_game(player: Policy | Player) -> str:
+    try:
+        if can(player, StartsGames):
+            player.new_game()
+    except FAILURES as error:
+        return describe_crash(error)
+    return ""
+
+
+def _play_moves(player: Policy | Player, boards: Sequence[Board]) -> list[str]:
     if is_policy(player):
         return _play_policy(player, boards)
     if not can(player, ChoosesMany):

@@ -26,7 +26,7 @@ class Command(Options):
     endgames: int = 1000
     """How many won endgames to play out."""
     pieces: int | None = None
-    """The size of the endgame tables: 4, or 5, which take minutes to solve the first time."""
+    """The size of the endgame tables: by default 4. Larger ones take minutes to solve at first."""
 
     def run(self) -> None:
         with self.measuring() as shared:

@@ -24,12 +24,12 @@ class Options:
     """The deck of ballots: 156 or 43, each played with both colours. A variant that has no ballots
     gets as many random openings."""
     pairs: int | None = None
-    """Play only this many ballots, drawn by lot."""
+    """Play only this many ballots, drawn at random."""
     seed: int = 0
-    """Decides coin tosses, lots, and the ties of built-in opponents."""
+    """Decides coin tosses, the choice of openings, and the ties of built-in opponents."""
     variant: VariantName = None
     """american, american-6x6, russian, brazilian or international. By default the game that the
-    agents were trained for."""
+    agents were trained for. It also picks the shipped agent that `pretrained` stands for."""
     network: Networks = field(default_factory=list)
     """The class of your own network, for a run that trained one. Repeat it for several."""
     json: bool = False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
-from tyro.conf import Positional
+from tyro.conf import FlagCreatePairsOff, Positional
 
 import agents
 from agents.cli.measuring import TimedOptions
@@ -16,7 +16,7 @@ _CHART_FORMATS = (".png", ".svg", ".pdf")
 
 @dataclass
 class Command(TimedOptions):
-    """Play a round robin, rate the players, and save every game.
+    """Play a tournament, rate the players, and save every game.
 
     An agent is random, greedy, alphabeta:N, pretrained, the path of a run, a checkpoint or a .py
     file, or module:attribute. A trained agent searches with @6, @mcts256 or @0.1s after its name.
@@ -25,13 +25,18 @@ class Command(TimedOptions):
 
     entrants: Positional[list[str]]
     """Two or more agents, or a folder of them."""
+    rounds: int | None = None
+    """Give each entrant about this many opponents, by a Swiss system. By default up to 64 entrants
+    play a round robin, and a larger field plays 12 rounds."""
     snapshots: bool = False
     """Enter the snapshots that each run has kept, in the place of the run."""
     anchor: str | None = None
     """The entrant whose Elo is 0."""
-    isolate: bool = False
-    """Run each entrant in its own process, so that a hang or a crash costs it one game. This is no
-    security sandbox."""
+    isolate: FlagCreatePairsOff[bool] = False
+    """Run each entrant in its own process, so that a hang or a crash costs it one game. That is the
+    default with bots from files, or with several workers. It is no security sandbox."""
+    no_isolate: FlagCreatePairsOff[bool] = False
+    """Run them all in this process."""
     workers: int = 1
     """How many isolated matches to play at once."""
     megabytes: int = 2048
@@ -43,24 +48,27 @@ class Command(TimedOptions):
     resume: bool = False
     """Go on with the tournament in --out, by default the last of those files."""
     csv: Path | None = None
-    """Write the standings to this file."""
+    """Write the standings to this new file."""
     plot: Path | None = None
-    """Draw the ratings in this .png, .svg or .pdf file; with --snapshots, against steps."""
+    """Draw the ratings in this new .png, .svg or .pdf file; with --snapshots, against steps."""
 
     def run(self) -> None:
-        from agents.evaluation.saving import output_path
+        from agents.evaluation.saving import new_path
 
         out = self.out or _default_file(self.resume)
-        csv, plot = (path and output_path(path) for path in (self.csv, self.plot))
+        csv, plot = (path and new_path(path) for path in (self.csv, self.plot))
         if plot and plot.suffix.lower() not in _CHART_FORMATS:
             raise ValueError(f"--plot must end in one of {', '.join(_CHART_FORMATS)}")
         files = [os.path.realpath(os.path.expanduser(path)) for path in (out, csv, plot) if path]
         if len(set(files)) < len(files):
             raise ValueError("--out, --csv and --plot must name different files")
-        own = ("snapshots", "anchor", "isolate", "workers", "megabytes", "start_seconds", "resume")
+        if self.isolate and self.no_isolate:
+            raise ValueError("--isolate and --no-isolate contradict each other")
+        isolate = False if self.no_isolate else self.isolate or None
+        own = ("rounds", "snapshots", "anchor", "workers", "megabytes", "start_seconds", "resume")
         try:
             with self.measuring() as shared:
-                shared |= {name: getattr(self, name) for name in own}
+                shared |= {name: getattr(self, name) for name in own} | {"isolate": isolate}
                 clock = self.chosen_clock()
                 result = agents.tournament(self.entrants, clock=clock, out=out, **shared)
         except KeyboardInterrupt:

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
-from agents.evaluation.arena import common_variant, resolve_all, seeded
+from agents.evaluation.arena import common_variant, lone_player, seeded
 from agents.evaluation.faults import Fault, warn_of
-from agents.evaluation.statistics import Rate
+from agents.evaluation.statistics import Decision, Rate
 from agents.progress import progress_bar
-from agents.specs import Entrant, names_of
+from agents.specs import Entrant
 from checkers_env import Board, Move, pdn
 from checkers_env.pdn.game import each_game
-from checkers_env.referee import play_moves
+from checkers_env.referee import play_positions
 from checkers_env.support.checks import brief
 from checkers_env.variants import Variant
 
@@ -39,23 +39,28 @@ def agreement_rate(
         variant: The game in the file. By default the agent's, or else American.
         progress: Show a progress bar.
     """
-    [name], [player] = names_of([agent]), resolve_all([agent], seeded(seed))
-    games = read_games(games, variant, name, player)
-    agreed, samples, faults = 0, 0, list[Fault]()
-    with progress_bar("Comparing with the games", len(games), progress) as advance:
-        for first in range(0, len(games), _BATCH):
-            some = games[first : first + _BATCH]
-            batch = [choice for game in some for choice in _choices_in(game)]
-            played = [board.copy() for board, _ in batch]
-            failures = play_moves(player, played)
-            for (board, move), after, fault in zip(batch, played, failures, strict=True):
-                if fault:
-                    faults.append(Fault(name, board.fen(), fault))
-                agreed += not fault and _effect(after.last_move) == _effect(move)
-            samples += len(batch)
-            advance(len(some))
+    with lone_player(agent, variant, seeded(seed)) as (name, player):
+        games = read_games(games, variant, name, player)
+        decisions: list[Decision] = []
+        faults: list[Fault] = []
+        with progress_bar("Comparing with the games", len(games), progress) as advance:
+            for first in range(0, len(games), _BATCH):
+                some = games[first : first + _BATCH]
+                batch = [
+                    (number, board, move)
+                    for number, game in enumerate(some, first)
+                    for board, move in _choices_in(game)
+                ]
+                played = [board.copy() for _, board, _ in batch]
+                results = zip(batch, played, play_positions(player, played), strict=True)
+                for (number, board, move), after, fault in results:
+                    if fault:
+                        faults.append(Fault(name, board.fen(), fault))
+                    agreed = not fault and _effect(after.last_move) == _effect(move)
+                    decisions.append(Decision(number, (board.key(), _effect(move)), agreed))
+                advance(len(some))
     warn_of(faults)
-    return Rate("Agreement with the games", agreed, samples, faults=faults)
+    return Rate.among("Agreement with the games", decisions, faults=faults)
 
 
 def read_games(

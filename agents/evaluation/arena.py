@@ -1,18 +1,21 @@
 """Games between two sides: the variant, the openings, the order of play and the records."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import product
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from agents.evaluation.clock import Clock, Overtime
-from agents.specs import Entrant, Networks, is_built_in, resolve, variant_played_by
+from agents.specs import Entrant, Networks, is_built_in, names_of, resolve, variant_played_by
 from checkers_env import Board, Color, Rules, Termination, pdn
 from checkers_env.openings import DECKS, ballot_boards, ballots, random_openings
 from checkers_env.opponents import Player, Policy, can
 from checkers_env.referee import Referee, StartsGames, rooted, take_turns, takes_batches
 from checkers_env.support.checks import brief, whole_number
+from checkers_env.terms import RulesLike
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
 Openings = str | Sequence[str | Board] | None
@@ -26,66 +29,91 @@ class Fixture(NamedTuple):
     tags: Mapping[str, str]
 
 
-class Record(NamedTuple):
+class Played(NamedTuple):
     """A finished game with side 0's score. `fault` explains a forfeit or a loss on time."""
 
     game: pdn.Game
+    black: int
     score: float
     fault: str
 
 
+class Side(Protocol):
+    """One side of a match, in this process or in another. Whatever it does wrong loses a game."""
+
+    takes_batches: bool  # it gains from playing many games at once
+    needs_one_game: bool  # it cannot
+
+    def seat(self, game: Referee, color: Color) -> None: ...
+
+    def take_turns(self, games: Sequence[Referee]) -> None: ...
+
+
+class LocalSide:
+    """A policy or a player in this process."""
+
+    def __init__(self, player: Policy | Player, clock: Clock | None = None) -> None:
+        self._player = player
+        self._clock = clock
+        self.takes_batches = takes_batches(player)
+        self.needs_one_game = clock is not None or can(player, StartsGames)
+
+    def seat(self, game: Referee, color: Color) -> None:
+        game.seat(self._player, color)
+
+    def take_turns(self, games: Sequence[Referee]) -> None:
+        if self._clock is None:
+            return take_turns(self._player, games)
+        [game] = games
+        before = game.board.copy()
+        try:
+            self._clock.run(before, lambda: game.ask(self._player))
+        except Overtime as overtime:
+            game.board = before  # a late move does not count
+            game.lose(before.turn, Termination.TIME, str(overtime))
+
+
 def play_games(
-    sides: Sequence[Policy | Player],
+    sides: Sequence[Side],
     names: Sequence[str],
     fixtures: Sequence[Fixture],
-    clock: Clock | None,
     on_game: Callable[[], object],
-) -> list[Record]:
-    """Play each fixture to its end.
-
-    The games go on side by side if a side takes batches, there is no clock, and neither side wants
-    its games one at a time.
-    """
-    together = clock is None and any(map(takes_batches, sides))
-    together = together and not any(can(player, StartsGames) for player in sides)
+) -> list[Played]:
+    """Play each fixture to its end: side by side if that helps one side, and both can."""
+    together = any(side.takes_batches for side in sides)
+    together = together and not any(side.needs_one_game for side in sides)
     games = [(Referee(fixture.start), fixture) for fixture in fixtures]
     for going in [games] if together else [[game] for game in games]:
-        for game, fixture in going:
-            for color in Color:
-                game.seat(sides[fixture.black ^ color], color)
+        for (game, fixture), color in product(going, Color):
+            if not game.outcome:
+                sides[fixture.black ^ color].seat(game, color)
         while going:
-            for side, player in enumerate(sides):
+            for number, side in enumerate(sides):
                 waiting = [
                     game
                     for game, fixture in going
-                    if fixture.black ^ game.board.turn == side and not game.outcome
+                    if fixture.black ^ game.board.turn == number and not game.outcome
                 ]
-                if waiting and clock:
-                    _take_turn_on_the_clock(player, waiting[0], clock)
-                elif waiting:
-                    take_turns(player, waiting)
-            before, going = going, [(game, fixture) for game, fixture in going if not game.outcome]
-            for _ in before[len(going) :]:
+                if waiting:
+                    side.take_turns(waiting)
+            before = len(going)
+            going = [(game, fixture) for game, fixture in going if not game.outcome]
+            for _ in range(before - len(going)):
                 on_game()
-    return [record_of(game, fixture, names) for game, fixture in games]
+    return [_played(game, fixture, names) for game, fixture in games]
 
 
-def _take_turn_on_the_clock(player: Policy | Player, game: Referee, clock: Clock) -> None:
-    before = game.board.copy()
-    try:
-        clock.run(before, lambda: game.ask(player))
-    except Overtime as overtime:
-        game.board = before  # a late move does not count
-        game.lose(before.turn, Termination.TIME, str(overtime))
-
-
-def record_of(game: Referee, fixture: Fixture, names: Sequence[str]) -> Record:
+def _played(game: Referee, fixture: Fixture, names: Sequence[str]) -> Played:
     assert game.outcome is not None
     record = game.record({color: names[fixture.black ^ color] for color in Color}, fixture.tags)
     if opening := fixture.start.move_stack:
         record.tags["Opening"] = " ".join(map(str, opening))
-    winner = game.outcome.winner
-    return Record(record, 0.5 if winner is None else float(winner == fixture.black), game.fault)
+    return Played(record, fixture.black, score_of(game.outcome.winner, fixture.black), game.fault)
+
+
+def score_of(winner: Color | None, black: int) -> float:
+    """Side 0's score, where side `black` had Black."""
+    return 0.5 if winner is None else float(winner == black)
 
 
 def seeded(seed: int) -> np.random.Generator:
@@ -101,10 +129,27 @@ def resolve_all(entrants: Sequence[Entrant], rng: np.random.Generator) -> list[P
     return [resolve(entrant, seed=seed) for entrant, seed in zip(entrants, seeds, strict=True)]
 
 
-def load(entrant: Entrant, network: Networks) -> Entrant:
-    """Resolve it, to learn its variant. A built-in opponent stays a name until it gets its seed."""
-    player = resolve(entrant, network=network)
-    return entrant if is_built_in(entrant) else player
+class Loader(ExitStack):
+    """Loads entrants, to learn their variants. It ends the outside engines that it has started."""
+
+    def __init__(self, network: Networks, variant: Variant | str | None) -> None:
+        super().__init__()
+        self._network = network
+        self._variant = variant
+
+    def load(self, entrant: Entrant) -> Entrant:
+        """A built-in opponent stays a name until it gets its seed."""
+        player = resolve(entrant, network=self._network, variant=self._variant)
+        return entrant if is_built_in(entrant) else player
+
+
+@contextmanager
+def lone_player(
+    entrant: Entrant, variant: Variant | str | None, rng: np.random.Generator
+) -> Iterator[tuple[str, Policy | Player]]:
+    """The name and the player of an agent that is measured by itself."""
+    with Loader(None, variant) as loader:
+        yield names_of([entrant])[0], resolve_all([loader.load(entrant)], rng)[0]
 
 
 def common_variant(
@@ -125,12 +170,12 @@ def common_variant(
 def draw_openings(
     openings: Openings,
     pairs: int | None,
-    rules: Rules | None,
+    rules: RulesLike,
     variant: Variant,
     rng: np.random.Generator,
 ) -> list[Board]:
-    """Every opening in order, or `pairs` of them drawn by lot."""
-    rules = Board(rules=rules, variant=variant).rules
+    """Every opening in order, or `pairs` of them drawn at random."""
+    rules = variant.rules_from(rules)
     if rules.repetitions is None and rules.quiet_plies is None:
         raise ValueError("a match needs a draw rule, or its games may never end")
     if openings is None:

@@ -1,20 +1,26 @@
 """How far is A from perfect in the endgame? Its blunders, and the wins that it converts."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from agents.endgames.tablebase import Probe, Tablebase, merit
-from agents.evaluation.arena import Fixture, play_games, resolve_all, seeded
+from agents.endgames.tablebase import DEFAULT_PIECES, Probe, Tablebase, merit
+from agents.evaluation import arena
+from agents.evaluation.arena import Fixture, LocalSide
 from agents.evaluation.faults import Fault, warn_of
-from agents.evaluation.statistics import Rate
+from agents.evaluation.statistics import Decision, Rate
 from agents.progress import progress_bar
-from agents.specs import Entrant, names_of, variant_played_by
-from checkers_env import Board, Move, pdn, rendering
-from checkers_env.referee import play_moves
+from agents.specs import Entrant
+from checkers_env import Board, Color, Move, pdn, rendering
+from checkers_env.pdn.game import each_game
+from checkers_env.referee import play_positions
 from checkers_env.support.checks import brief, whole_number
-from checkers_env.variants import AMERICAN
+from checkers_env.variants import Variant
 
-__all__ = ["blunder_rate", "conversion_rate"]
+__all__ = ["blunder_rate", "blunder_rate_in", "conversion_rate"]
+
+Tables = Tablebase | int | None  # or their number of pieces
 
 MAX_SAMPLES = 10_000_000
 _BATCH = 1024
@@ -98,7 +104,8 @@ def blunder_rate(
     *,
     samples: int | None = 10_000,
     seed: int = 0,
-    tablebase: Tablebase | int | None = None,
+    tablebase: Tables = None,
+    variant: Variant | str | None = None,
     progress: bool = False,
 ) -> BlunderRate:
     """How often a move throws away a win or a draw, among positions where some move would.
@@ -109,37 +116,85 @@ def blunder_rate(
             to ten million.
         seed: Decides the positions.
         tablebase: The tables, or their number of pieces. The default is four.
+        variant: American checkers or its 6x6 game. By default that of the agent or the tables.
         progress: Show a progress bar.
     """
-    rng, [name] = seeded(seed), names_of([agent])
+    rng = arena.seeded(seed)
     samples = MAX_SAMPLES if samples is None else whole_number("samples", samples, 1, MAX_SAMPLES)
-    [player] = resolve_all([agent], rng)
-    tablebase = tables_for(name, player, tablebase, progress)
-    sample = tablebase.critical_positions(samples, rng)
     tried, failed = Counter[str](), Counter[str]()
-    worst, faults = list[Blunder](), list[Fault]()
-    with progress_bar("Looking for blunders", len(sample), progress) as advance:
-        for first in range(0, len(sample), _BATCH):
-            boards = sample.boards(first, first + _BATCH)
-            played = [board.copy() for board in boards]
-            for board, after, fault in zip(boards, played, play_moves(player, played), strict=True):
-                kind = _material(board)
-                tried[kind] += 1
-                if fault:
-                    faults.append(Fault(name, board.fen(), fault))
-                    failed[kind] += 1
-                elif blunder := _blunder_between(board, after, tablebase):
-                    worst.append(blunder)
-                    failed[kind] += 1
-            worst = sorted(worst, key=lambda blunder: blunder.gravity, reverse=True)[:_KEPT]
-            advance(len(boards))
+    worst: list[Blunder] = []
+    faults: list[Fault] = []
+    with arena.lone_player(agent, variant or _variant_of(tablebase), rng) as (name, player):
+        tables = tables_for([(name, player)], tablebase, variant, progress)
+        sample = tables.critical_positions(samples, rng)
+        with progress_bar("Looking for blunders", len(sample), progress) as advance:
+            for first in range(0, len(sample), _BATCH):
+                boards = sample.boards(first, first + _BATCH)
+                played = [board.copy() for board in boards]
+                results = zip(boards, played, play_positions(player, played), strict=True)
+                for board, after, fault in results:
+                    kind = _material(board)
+                    tried[kind] += 1
+                    if fault:
+                        faults.append(Fault(name, board.fen(), fault))
+                        failed[kind] += 1
+                    elif blunder := _blunder_between(board, after, tables):
+                        worst.append(blunder)
+                        failed[kind] += 1
+                worst = _gravest(worst)
+                advance(len(boards))
     warn_of(faults)
-    exact = sample.exact
-    parts = [Rate(kind, failed[kind], tried[kind], exact=exact) for kind in sorted(tried)]
+    exact = math.inf if sample.exact else None
+    parts = [Rate(kind, failed[kind], tried[kind], independent=exact) for kind in sorted(tried)]
     result = BlunderRate(
-        "Endgame blunders", failed.total(), len(sample), exact=exact, faults=faults, parts=parts
+        "Endgame blunders",
+        failed.total(),
+        len(sample),
+        independent=exact,
+        faults=faults,
+        parts=parts,
     )
     result.worst = Blunders(worst)
+    return result
+
+
+def blunder_rate_in(
+    games: Iterable[pdn.Game], player: str, *, tablebase: Tables = None, progress: bool = False
+) -> BlunderRate | None:
+    """The blunder rate of the moves that a player made in its own games.
+
+    These are the positions that it really meets, where `blunder_rate` draws from all there are.
+    The result is `None` if it met none within the tables in which some move would be a blunder.
+
+    Args:
+        games: Such as those of a match or a tournament.
+        player: Its name in their `Black` and `White` tags.
+        tablebase, progress: As for `blunder_rate`.
+    """
+    seats = [
+        (game, color)
+        for game in each_game(games)
+        for color in Color
+        if game.tags.get(color.name.title()) == player
+    ]
+    if not seats:
+        raise ValueError(f"{brief(player)} is neither Black nor White in any of these games")
+    tables = tables_for([("a game", game) for game, _ in seats], tablebase, None, progress)
+    decisions: dict[str, list[Decision]] = {}
+    worst = {}
+    for number, (game, color) in enumerate(seats):
+        for board, after in _critical_moves(game, color, tables):
+            choice = board.key(), after.last_move
+            if blunder := _blunder_between(board, after, tables):
+                worst[choice] = blunder
+            decision = Decision(number, choice, blunder is not None)
+            decisions.setdefault(_material(board), []).append(decision)
+    if not decisions:
+        return None
+    parts = [Rate.among(kind, decisions[kind]) for kind in sorted(decisions)]
+    everywhere = [decision for kind in decisions.values() for decision in kind]
+    result = BlunderRate.among("Blunders in its own games", everywhere, parts=parts)
+    result.worst = Blunders(_gravest(worst.values()))
     return result
 
 
@@ -148,7 +203,8 @@ def conversion_rate(
     *,
     samples: int = 1000,
     seed: int = 0,
-    tablebase: Tablebase | int | None = None,
+    tablebase: Tables = None,
+    variant: Variant | str | None = None,
     progress: bool = False,
 ) -> ConversionRate:
     """The share of won endgames that an agent wins against perfect defence, by official rules.
@@ -156,27 +212,29 @@ def conversion_rate(
     The positions are drawn from all that can be won within the draw rules, each equally likely.
     The arguments are those of `blunder_rate`.
     """
-    rng, [name] = seeded(seed), names_of([agent])
+    rng = arena.seeded(seed)
     samples = whole_number("samples", samples, 1, MAX_SAMPLES)
-    [player] = resolve_all([agent], rng)
-    tablebase = tables_for(name, player, tablebase, progress)
-    sample = tablebase.winnable_positions(samples, rng)
     tried, won = Counter[str](), Counter[str]()
-    missed, faults = list[pdn.Game](), list[Fault]()
-    with progress_bar("Playing won endgames", len(sample), progress) as advance:
-        for first in range(0, len(sample), _BATCH):
-            boards = sample.boards(first, first + _BATCH)
-            fixtures = [Fixture(board, board.turn, {"Event": "Won endgame"}) for board in boards]
-            records = play_games([player, tablebase], [name, "tablebase"], fixtures, None, advance)
-            for board, record in zip(boards, records, strict=True):
-                kind = _material(board)
-                tried[kind] += 1
-                if record.score == 1:
-                    won[kind] += 1
-                else:
-                    missed.append(record.game)
-                if record.fault:
-                    faults.append(Fault(name, board.fen(), record.fault))
+    missed: list[pdn.Game] = []
+    faults: list[Fault] = []
+    with arena.lone_player(agent, variant or _variant_of(tablebase), rng) as (name, player):
+        tables = tables_for([(name, player)], tablebase, variant, progress)
+        sample = tables.winnable_positions(samples, rng)
+        sides = [LocalSide(player), LocalSide(tables)]
+        with progress_bar("Playing won endgames", len(sample), progress) as advance:
+            for first in range(0, len(sample), _BATCH):
+                boards = sample.boards(first, first + _BATCH)
+                fixtures = [Fixture(each, each.turn, {"Event": "Won endgame"}) for each in boards]
+                games = arena.play_games(sides, [name, "tablebase"], fixtures, advance)
+                for board, played in zip(boards, games, strict=True):
+                    kind = _material(board)
+                    tried[kind] += 1
+                    if played.score == 1:
+                        won[kind] += 1
+                    else:
+                        missed.append(played.game)
+                    if played.fault:
+                        faults.append(Fault(name, board.fen(), played.fault))
     warn_of(faults)
     parts = [Rate(kind, won[kind], tried[kind]) for kind in sorted(tried)]
     result = ConversionRate(
@@ -187,17 +245,44 @@ def conversion_rate(
 
 
 def tables_for(
-    name: str, player: object, tablebase: Tablebase | int | None, progress: bool
+    players: Iterable[tuple[str, object]],
+    tablebase: Tables,
+    variant: Variant | str | None,
+    progress: bool,
 ) -> Tablebase:
-    if (variant := variant_played_by(player)) not in (None, AMERICAN):
-        raise ValueError(f"the endgame tables are American, but {brief(name)} plays {variant}")
+    """The tables of the one game that is asked for, or that the named players are made for."""
+    game = arena.common_variant(variant, [*players, ("the tablebase", tablebase)])
     if isinstance(tablebase, Tablebase):
         return tablebase
     if tablebase is not None and not isinstance(tablebase, int):
         raise ValueError(
             f"tablebase must be an agents.Tablebase or its pieces, not {brief(tablebase)}"
         )
-    return Tablebase(4 if tablebase is None else tablebase, progress=progress)
+    pieces = DEFAULT_PIECES if tablebase is None else tablebase
+    if game.name != "american":
+        raise ValueError(f"the endgame tables are American, and this game is {game}")
+    return Tablebase(pieces, progress=progress)
+
+
+def _variant_of(tablebase: Tables) -> Variant | None:
+    return tablebase.variant if isinstance(tablebase, Tablebase) else None
+
+
+def _critical_moves(
+    game: pdn.Game, color: Color, tables: Tablebase
+) -> Iterator[tuple[Board, Board]]:
+    """The boards before and after each move of `color` where some move would be a blunder."""
+    board = game.start()
+    pieces = len(board.pieces)
+    for move in game.moves:
+        before = board.copy() if pieces <= tables.pieces and board.turn == color else None
+        pieces -= len(board.push(move).captures)
+        if before and len({probe.value for probe in tables.move_values(before).values()}) > 1:
+            yield before, board.copy()
+
+
+def _gravest(blunders: Iterable[Blunder]) -> list[Blunder]:
+    return sorted(blunders, key=lambda blunder: blunder.gravity, reverse=True)[:_KEPT]
 
 
 def _material(board: Board) -> str:

@@ -1,10 +1,9 @@
 """How strong is A? One report: a ladder of opponents, perfect endgames and real games."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agents.endgames.tablebase import Tablebase
 from agents.evaluation import arena, display
 from agents.evaluation.agreement import Games, agreement_rate, read_games
 from agents.evaluation.arena import Openings
@@ -13,13 +12,15 @@ from agents.evaluation.endgames import (
     BlunderRate,
     Blunders,
     ConversionRate,
+    Tables,
     blunder_rate,
+    blunder_rate_in,
     conversion_rate,
     tables_for,
 )
 from agents.evaluation.faults import Fault, FaultWarning, warn_of
 from agents.evaluation.match import MatchResult, match
-from agents.evaluation.ratings import Rating, rate_against
+from agents.evaluation.ratings import Rating, fit_ratings
 from agents.evaluation.statistics import Rate
 from agents.specs import Entrant, Networks, names_of
 from checkers_env.support.checks import brief, whole_number
@@ -59,16 +60,19 @@ class Figures(NamedTuple):
     conversion: ConversionRate | None
     agreement: Rate | None
     rating: Rating | None
+    game_blunders: BlunderRate | None = None
 
     @property
-    def rates(self) -> list[Rate]:
-        return [rate for rate in (self.blunders, self.conversion, self.agreement) if rate]
+    def rates(self) -> dict[str, Rate]:
+        rates = self.blunders, self.game_blunders, self.conversion, self.agreement
+        return {rate.title: rate for rate in rates if rate}
 
     def as_dict(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "ladder": {opponent: match.as_dict() for opponent, match in self.ladder.items()},
             "blunders": self.blunders.as_dict() if self.blunders else None,
+            "game_blunders": self.game_blunders.as_dict() if self.game_blunders else None,
             "conversion": self.conversion.as_dict() if self.conversion else None,
             "agreement": self.agreement.as_dict() if self.agreement else None,
             "elo": self.rating.elo if self.rating else None,
@@ -82,7 +86,9 @@ class Report(display.Displayed):
     Attributes:
         ladder: A `MatchResult` for each opponent's name.
         blunders, conversion, agreement: Each a `Rate`. Without games, `agreement` is `None`, and
-            so are the other two in a variant.
+            so are the other two in the games with flying kings, which have no tables.
+        game_blunders: The blunder rate of its moves on the ladder. It is `None` if they never came
+            to a position of the tables in which it could blunder.
         elo, elo_interval: The rating on the ladder's fixed scale. It is `None` without a rung of
             the standard ladder, or on other openings than the three-move ballots.
         random: The ladder and the rates of a random player.
@@ -90,12 +96,23 @@ class Report(display.Displayed):
     """
 
     def __init__(self, own: Figures, random: Figures, pieces: int | None) -> None:
-        self.name, self.ladder, self.blunders, self.conversion, self.agreement, rating = own
-        self.elo = rating.elo if rating else None
-        self.elo_interval = rating.interval if rating else None
-        self.random, self._own, self._pieces = random, own, pieces
+        self.name = own.name
+        self.ladder = own.ladder
+        self.blunders = own.blunders
+        self.conversion = own.conversion
+        self.agreement = own.agreement
+        self.elo = own.rating.elo if own.rating else None
+        self.elo_interval = own.rating.interval if own.rating else None
+        self.random = random
         self.faults = [fault for match in own.ladder.values() for fault in match.forfeits]
-        self.faults += [f._replace(player=own.name) for rate in own.rates for f in rate.faults]
+        for rate in own.rates.values():
+            self.faults += [fault._replace(player=own.name) for fault in rate.faults]
+        self._own = own
+        self._pieces = pieces
+
+    @property
+    def game_blunders(self) -> BlunderRate | None:
+        return self._own.game_blunders
 
     def plot(self) -> "Figure":
         """The scores on the ladder, with their intervals."""
@@ -118,9 +135,10 @@ class Report(display.Displayed):
             ]
             for opponent, match in self.ladder.items()
         ]
+        chance = {title: display.percent(rate.rate) for title, rate in self.random.rates.items()}
         rates = [
-            [own.title, *own.cells(), f"{own.samples:,}", display.percent(random.rate)]
-            for own, random in zip(self._own.rates, self.random.rates, strict=True)
+            [title, *rate.cells(), f"{rate.samples:,}", chance.get(title, "-")]
+            for title, rate in self._own.rates.items()
         ]
         note = ""
         if rating := self._own.rating:
@@ -153,7 +171,7 @@ def evaluate(
     pairs: int | None = None,
     positions: int = 10_000,
     endgames: int = 1000,
-    tablebase: Tablebase | int | None = None,
+    tablebase: Tables = None,
     variant: Variant | str | None = None,
     network: Networks = None,
     seed: int = 0,
@@ -170,8 +188,9 @@ def evaluate(
         openings, pairs, variant, network: For each match of the ladder, as in `match`.
         positions: How many endgame positions to try for the blunder rate.
         endgames: How many won endgames to play out.
-        tablebase: The tables, or their number of pieces: by default four. A variant has none.
-        seed: Decides every draw by lot. Both players get the same openings and positions.
+        tablebase: The tables, or their number of pieces: by default four. The games with flying
+            kings have none.
+        seed: Decides every random choice. Both players get the same openings and positions.
         name: What to call the agent.
         progress: Show progress bars.
     """
@@ -184,38 +203,45 @@ def evaluate(
     whole_number("endgames", endgames, 1, MAX_SAMPLES)
     rng = arena.seeded(seed)
     [name] = names_of([agent], None if name is None else [name])
-    agent, *given = (arena.load(each, network) for each in (agent, *(opponents or ())))
-    named = zip([name, *names_of(opponents or ())], [agent, *given], strict=True)
-    variant = arena.common_variant(variant, named, openings)
-    if variant is not AMERICAN and tablebase is not None:
-        raise ValueError(f"the endgame tables are American, and this game is {variant}")
-    arena.draw_openings(openings, pairs, None, variant, rng)
-    recorded = None if games is None else read_games(games, variant, name, agent)
-    opponents = opponents or list(LADDER if variant is AMERICAN else _LADDER_OF_VARIANTS)
-    player, chance, *rungs = arena.resolve_all([agent, "random", *(given or opponents)], rng)
-    tables = tables_for(name, player, tablebase, progress) if variant is AMERICAN else None
-    on_the_scale = variant is AMERICAN and openings == "three-move"
-    rated = [rung for rung in LADDER if on_the_scale and rung in opponents]
-    shared: dict[str, Any] = {"seed": seed, "progress": progress}
-    terms = {"openings": openings, "pairs": pairs, "variant": variant, **shared}
+    with arena.Loader(network, variant) as loader:
+        agent, *given = map(loader.load, (agent, *(opponents or ())))
+        named = zip([name, *names_of(opponents or ())], [agent, *given], strict=True)
+        variant = arena.common_variant(variant, [*named, ("the tablebase", tablebase)], openings)
+        arena.draw_openings(openings, pairs, None, variant, rng)
+        recorded = None if games is None else read_games(games, variant, name, agent)
+        opponents = opponents or list(LADDER if variant is AMERICAN else _LADDER_OF_VARIANTS)
+        player, chance, *rungs = arena.resolve_all([agent, "random", *(given or opponents)], rng)
+        tables = None
+        if variant is AMERICAN or tablebase is not None:  # which is an error where kings fly
+            tables = tables_for([], tablebase, variant, progress)
+        on_the_scale = variant is AMERICAN and openings == "three-move"
+        rated = [rung for rung in LADDER if on_the_scale and rung in opponents]
+        shared: dict[str, Any] = {"seed": seed, "progress": progress}
+        terms = {"openings": openings, "pairs": pairs, "variant": variant, **shared}
 
-    def measure(side: Entrant, label: str) -> Figures:
-        ladder = {
-            opponent: match(side, rung, names=[label, opponent], **terms)
-            for opponent, rung in zip(names_of(opponents), rungs, strict=True)
-        }
-        scores = [ladder[rung].pair_scores for rung in rated]
-        return Figures(
-            label,
-            ladder,
-            blunder_rate(side, samples=positions, tablebase=tables, **shared) if tables else None,
-            conversion_rate(side, samples=endgames, tablebase=tables, **shared) if tables else None,
-            agreement_rate(side, recorded, progress=progress) if recorded else None,
-            rate_against([LADDER[rung] for rung in rated], scores) if rated else None,
-        )
+        def measure(side: Entrant, label: str) -> Figures:
+            ladder = {
+                opponent: match(side, rung, names=[label, opponent], **terms)
+                for opponent, rung in zip(names_of(opponents), rungs, strict=True)
+            }
+            agreement = agreement_rate(side, recorded, progress=progress) if recorded else None
+            rating = _rating_on({rung: ladder[rung] for rung in rated}) if rated else None
+            if not tables:
+                return Figures(label, ladder, None, None, agreement, rating)
+            blunders = blunder_rate(side, samples=positions, tablebase=tables, **shared)
+            conversion = conversion_rate(side, samples=endgames, tablebase=tables, **shared)
+            played = [game for result in ladder.values() for game in result.games]
+            game_blunders = blunder_rate_in(played, label, tablebase=tables)
+            return Figures(label, ladder, blunders, conversion, agreement, rating, game_blunders)
 
-    with warnings.catch_warnings(action="ignore", category=FaultWarning):  # one will do, below
-        figures = measure(player, name), measure(chance, "a random player")
+        with warnings.catch_warnings(action="ignore", category=FaultWarning):  # one will do, below
+            figures = measure(player, name), measure(chance, "a random player")
     report = Report(*figures, tables.pieces if tables else None)
     warn_of(report.faults)
     return report
+
+
+def _rating_on(ladder: Mapping[str, MatchResult]) -> Rating:
+    matches = {(0, number): match.pairs for number, match in enumerate(ladder.values(), 1)}
+    known = {number: LADDER[rung] for number, rung in enumerate(ladder, 1)}
+    return fit_ratings(1 + len(ladder), matches, known)[0]

@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +27,14 @@ def output_path(name: str | os.PathLike[str]) -> Path:
     return path
 
 
+def new_path(name: str | os.PathLike[str]) -> Path:
+    """The same for a file that must not replace another."""
+    path = output_path(name)
+    if path.is_file() and path.stat().st_size:
+        raise FileExistsError(f"{brief(str(path))} exists: name a new file, or remove that one")
+    return path
+
+
 class GamesFile:
     """A context that claims `out` first, so that a bad path costs no play. `None` saves nothing.
 
@@ -39,6 +46,7 @@ class GamesFile:
             raise ValueError(f"out must be the path of a new PDN file, not {brief(out)}")
         self.path = None if out is None else output_path(out)
         self._resume = resume
+        self._kept = b""  # what the file held before
         self._matches: list[tuple[int, bytes]] = []  # each one's place in the order, and its text
 
     def __enter__(self) -> Self:
@@ -63,23 +71,11 @@ class GamesFile:
             with suppress(OSError):
                 os.unlink(self._lock.lock_file)
 
-    def read(self) -> list[pdn.Game]:
-        """The games that are there, less a last one that a kill or a power cut has torn."""
-        if not self.path or not (content := self.path.read_bytes().rstrip(b"\0")).strip():
-            return []
-        if not content.rstrip().endswith(b"*") and (last := content.rfind(b"\n\n[Event ")) > 0:
-            content = content[:last]
-        with warnings.catch_warnings(action="ignore", category=pdn.PdnWarning):
-            games = list(pdn.parse(content, errors="skip", variant="any"))
-        if not games:
-            raise ValueError(f"there is no tournament to resume in {brief(str(self.path))}")
-        return games
-
-    def keep(self, matches: Sequence[tuple[int, Sequence[pdn.Game]]]) -> None:
-        """Replace what is there by these matches, each with its place."""
-        if self.path:
-            self._matches = [(place, _encoded(games)) for place, games in matches]
-            replace_file(self.path, (text for _, text in self._matches))
+    def keep(self, content: bytes) -> None:
+        """Let the file begin with `content`, and add the matches after it."""
+        self._kept = content
+        if self.path and self.path.read_bytes() != content:
+            replace_file(self.path, content)
 
     def add(self, games: Sequence[pdn.Game], place: int = 0) -> None:
         """Append a match. One Ctrl-C waits for it."""
@@ -94,14 +90,17 @@ class GamesFile:
             raise
 
     def sort(self) -> None:
-        """Put matches that ended out of turn in their places."""
-        if self.path and self._matches != sorted(self._matches):
+        """Put matches that ended out of turn in their places, unless the file was edited."""
+        if not self.path or self._matches == sorted(self._matches):
+            return
+        if self.path.read_bytes() == b"".join([self._kept, *(text for _, text in self._matches)]):
             self._matches.sort()
-            replace_file(self.path, (text for _, text in self._matches))
+            replace_file(self.path, [self._kept, *(text for _, text in self._matches)])
 
     def _append(self, path: Path, games: Sequence[pdn.Game], place: int) -> None:
-        text, count = _encoded(games), len(self._matches)
-        size = sum(len(text) for _, text in self._matches)
+        text = _encoded(games)
+        count = len(self._matches)
+        size = path.stat().st_size
         try:
             with path.open("ab") as file:
                 file.write(text)

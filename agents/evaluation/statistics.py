@@ -1,8 +1,9 @@
 """Shares, scores and Elo differences, with 95% intervals."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -28,20 +29,57 @@ def wilson_interval(share: float, samples: float) -> tuple[float, float]:
     return middle - reach if share > 0 else 0.0, middle + reach if share < 1 else 1.0
 
 
-def tosses_per_pair(pair_scores: Sequence[float]) -> float:
-    """How many coin tosses tell as much as one pair of games, whose score is from 0 to 1.
+def mean_repeats(observations: Sequence[Hashable]) -> float:
+    """How often the average observation occurs: 1 if all differ, and 50 for 50 of a kind.
 
-    Draws, and openings that favour a colour, make pairs vary less than tosses do. One lost and one
-    won pair are added to the estimate, or a run of equal scores would seem to leave no doubt.
+    A repeated observation is no new evidence, so a mean is as sure as one of this many times fewer
+    samples (Kish's design effect).
     """
-    padded = np.array([0.0, 1.0, *pair_scores])
-    return float(padded.mean() * (1 - padded.mean()) / padded.var())
+    return sum(count**2 for count in Counter(observations).values()) / len(observations)
 
 
-def score_interval(pair_scores: Sequence[float]) -> tuple[float, float]:
-    """The interval of a match's score, with each pair of games as one sample."""
-    tosses = len(pair_scores) * tosses_per_pair(pair_scores)
-    return wilson_interval(float(np.mean(pair_scores)), tosses)
+class Pairs(NamedTuple):
+    """The evidence of a match: its score in each pair of games, and its games' `mean_repeats`."""
+
+    scores: Sequence[float]
+    repeats: float = 1.0
+
+    @property
+    def samples(self) -> float:
+        return len(self.scores) / self.repeats
+
+    @property
+    def mean(self) -> float:
+        return sum(self.scores) / len(self.scores)
+
+    def tosses(self) -> float:
+        """How many coin tosses tell as much as one pair.
+
+        Draws, and openings that favour a colour, make pairs vary less than tosses do. One lost and
+        one won pair are added to the estimate, or a run of equal scores would leave no doubt.
+        """
+        mean = (sum(self.scores) / self.repeats + 1) / (self.samples + 2)
+        square = (sum(score**2 for score in self.scores) / self.repeats + 1) / (self.samples + 2)
+        return mean * (1 - mean) / (square - mean**2)
+
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.mean, self.samples * self.tosses())
+
+
+class Decision(NamedTuple):
+    """One move out of a collection of games, for a `Rate` that `counts` some of them."""
+
+    game: int
+    choice: Hashable  # the position and the move recorded in it
+    counts: bool
+
+
+def _independent_samples(decisions: Sequence[Decision]) -> float:
+    """As how many independent samples these count: openings recur, and a game's moves are alike."""
+    hits = np.array([decision.counts for decision in decisions], float)
+    by_game = np.bincount([decision.game for decision in decisions], hits - hits.mean())
+    alike = float(by_game @ by_game / (len(hits) * hits.var())) if hits.var() else 1.0
+    return len(hits) / max(1.0, alike) / mean_repeats([decision.choice for decision in decisions])
 
 
 class Rate(display.Displayed):
@@ -61,13 +99,25 @@ class Rate(display.Displayed):
         count: int,
         samples: int,
         *,
-        exact: bool = False,
+        independent: float | None = None,
         faults: Sequence[Fault] = (),
         parts: Sequence["Rate"] = (),
     ) -> None:
-        self.title, self.count, self.samples, self.rate = title, count, samples, count / samples
-        self.interval = (self.rate, self.rate) if exact else wilson_interval(self.rate, samples)
-        self.faults, self.parts = list(faults), {part.title: part for part in parts}
+        """`independent` is what the samples are worth: by default all, and infinite if exact."""
+        self.title = title
+        self.count = count
+        self.samples = samples
+        self.rate = count / samples
+        self.interval = wilson_interval(self.rate, independent or samples)
+        self.faults = list(faults)
+        self.parts = {part.title: part for part in parts}
+
+    @classmethod
+    def among(cls, title: str, decisions: Sequence[Decision], **details: Any) -> Self:
+        """The share of the moves of some games that count."""
+        count = sum(decision.counts for decision in decisions)
+        independent = _independent_samples(decisions)
+        return cls(title, count, len(decisions), independent=independent, **details)
 
     def as_dict(self) -> dict[str, Any]:
         """The figures, ready for JSON."""

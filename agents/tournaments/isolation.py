@@ -6,6 +6,7 @@ pickled, and reports are lines of JSON, which the worker checks as it would any 
 """
 
 import ctypes
+import itertools
 import json
 import multiprocessing
 import os
@@ -29,11 +30,12 @@ import numpy as np
 from numba.core import event
 
 from agents import specs
-from agents.evaluation.arena import Fixture, Record, play_games, record_of
+from agents.bots import LoadError
+from agents.evaluation.arena import Fixture, LocalSide, Played, play_games
 from agents.evaluation.clock import COMPILING, Clock, Overtime, Stopwatch
 from agents.tournaments import workers
 from checkers_env import Board, Color, Move, Termination
-from checkers_env.opponents import Baseline, Player, Policy
+from checkers_env.opponents import Baseline
 from checkers_env.referee import FAILURES, Referee, describe_crash
 from checkers_env.support.checks import brief
 from checkers_env.variants import Variant
@@ -55,7 +57,7 @@ class Isolated:
     """An entrant as it is sent to its process, with that process's limits."""
 
     name: str
-    pickled: bytes  # the entrant and the network classes, which only the bot's process unpacks
+    pickled: bytes  # the arguments of `resolve`, which only the bot's process unpacks
     megabytes: int
     start_seconds: float
 
@@ -65,11 +67,12 @@ class Isolated:
         name: str,
         entrant: specs.Entrant,
         network: specs.Networks,
+        variant: Variant | str | None,
         megabytes: int,
         start_seconds: float,
     ) -> "Isolated":
         try:
-            pickled = pickle.dumps((entrant, network))
+            pickled = pickle.dumps((entrant, network, variant))
         except Exception as error:
             raise ValueError(
                 f"{brief(name)} cannot be sent to another process ({error}): enter it as a .py "
@@ -93,7 +96,7 @@ def work() -> None:
 
 def try_loading(entrant: Isolated, advance: Callable[[], object]) -> Trial:
     """A job for a worker."""
-    with closing(_Bot(entrant, 0)) as bot:
+    with closing(_Bot(entrant, 0, Clock())) as bot:
         try:
             return bot.start()
         except _Failure as failure:
@@ -106,31 +109,23 @@ def play_isolated(
     entrants: Sequence[Isolated],
     fixtures: Sequence[Fixture],
     clock: Clock,
-    seed: int,
+    seeds: Sequence[int],
     on_game: Callable[[], object],
-) -> list[Record]:
+) -> list[Played]:
     """A job for a worker: one match. Nothing that the worker did before bears on its games."""
     _warm_up(fixtures[0].start.variant)
-    records, names = [], [entrant.name for entrant in entrants]
-    with closing(_Bot(entrants[0], 2 * seed)) as a, closing(_Bot(entrants[1], 2 * seed + 1)) as b:
-        for fixture in fixtures:
-            game, bots = Referee(fixture.start), (b, a) if fixture.black else (a, b)
-            for color in Color:
-                if not game.outcome:
-                    bots[color].seat(game, color)
-            last: Move | None = None
-            while not game.outcome:
-                last = bots[game.board.turn].take_turn(game, last, clock)
-            records.append(record_of(game, fixture, names))
-            on_game()
-    return records
+    with (
+        closing(_Bot(entrants[0], seeds[0], clock)) as a,
+        closing(_Bot(entrants[1], seeds[1], clock)) as b,
+    ):
+        return play_games([a, b], [entrant.name for entrant in entrants], fixtures, on_game)
 
 
 @cache
 def _warm_up(variant: Variant) -> None:
     """Load the kernels once, for all forks."""
-    sides: list[Policy | Player] = [Baseline("alphabeta:1", seed=0), lambda _, mask: mask.argmax(1)]
-    play_games(sides, "ab", [Fixture(Board(variant=variant), 0, {})], None, lambda: None)
+    sides = [LocalSide(Baseline("alphabeta:1", seed=0)), LocalSide(lambda _, mask: mask.argmax(1))]
+    play_games(sides, "ab", [Fixture(Board(variant=variant), 0, {})], lambda: None)
 
 
 @cache
@@ -150,10 +145,15 @@ class _Failure(Exception):
 
 
 class _Bot:
-    """The worker's end of one bot's process, which it starts again after a failure."""
+    """A `Side`: the worker's end of one bot's process, which it starts again after a failure."""
 
-    def __init__(self, entrant: Isolated, seed: int) -> None:
-        self._entrant, self._seeds = entrant, np.random.default_rng(seed)
+    takes_batches = False
+    needs_one_game = True
+
+    def __init__(self, entrant: Isolated, seed: int, clock: Clock) -> None:
+        self._entrant = entrant
+        self._seeds = itertools.count(seed)
+        self._clock = clock
 
     def start(self) -> Trial:
         self._channel, far_end = socket.socketpair()
@@ -162,13 +162,14 @@ class _Bot:
         with _starting, far_end:
             self._output, self._output_path = tempfile.mkstemp(dir=_scratch())
             context: Any = multiprocessing.get_context(_START_METHOD)
-            arguments = far_end, self._output_path, self._entrant, int(self._seeds.integers(2**32))
+            arguments = far_end, self._output_path, self._entrant, next(self._seeds)
             self._process = context.Process(target=_be_a_bot, args=arguments)
             self._process.start()
             _running.add(self)
         return Trial(*self._report_in_time())
 
     def seat(self, game: Referee, color: Color) -> None:
+        self._opens = game.board.turn == color
         try:
             if self not in _running and (fault := self.start().fault):
                 raise _Failure(f"could not be started again: {fault}")
@@ -179,19 +180,22 @@ class _Bot:
         except _Failure as failure:
             self._forfeit(game, color, Termination.FORFEIT, str(failure))
 
-    def take_turn(self, game: Referee, last: Move | None, clock: Clock) -> Move | None:
+    def take_turns(self, games: Sequence[Referee]) -> None:
         """Tell the bot of the other side's move, and carry out its answer."""
+        [game] = games
         color = game.board.turn
+        last = None if self._opens else game.board.last_move
+        self._opens = False
         try:
             self._send(last and last.path, game.draw_offer == color.other)
-            path, wants_draw, fault = self._report(clock.allowance(game.board))
+            path, wants_draw, fault = self._report(self._clock.allowance(game.board))
             if fault:
                 raise _Failure(fault)
             if wants_draw:
                 game.offer_draw(color)
             if path:
-                return game.play(Move(tuple(path)))
-            if not game.outcome:
+                game.play(Move(tuple(path)))
+            elif not game.outcome:
                 game.lose(color, Termination.RESIGNATION)
         except Overtime as overtime:
             self._forfeit(game, color, Termination.TIME, str(overtime))
@@ -199,7 +203,6 @@ class _Bot:
             self._forfeit(game, color, Termination.FORFEIT, str(failure))
         except (ValueError, TypeError):
             self._forfeit(game, color, Termination.FORFEIT, "garbled its report")
-        return None
 
     def kill(self) -> None:
         """End the process, and any that it started."""
@@ -234,7 +237,8 @@ class _Bot:
             raise _Failure(f"took more than {self._entrant.start_seconds:g} seconds") from None
 
     def _report(self, allowed: float) -> Any:
-        watch, last_moment = Stopwatch(), time.monotonic() + allowed + self._entrant.start_seconds
+        watch = Stopwatch()
+        last_moment = time.monotonic() + allowed + self._entrant.start_seconds
         while True:
             line = self._line()
             if self._floods():
@@ -308,14 +312,15 @@ class _Reporter(event.Listener):  # type: ignore[misc]
 
 def _be_a_bot(channel: socket.socket, output: str, entrant: Isolated, seed: int) -> None:
     _confine(output, entrant.megabytes)
-    reporter, requests = _Reporter(channel), channel.makefile("rb")
+    reporter = _Reporter(channel)
+    requests = channel.makefile("rb")
     event.register(COMPILING, reporter)
     random.seed(seed)
-    np.random.seed(seed)
+    np.random.seed(seed % 2**32)
     try:
-        spec, network = pickle.loads(entrant.pickled)
-        player = specs.resolve(spec, seed=seed, network=network)
-    except specs.LoadError as error:
+        spec, network, game_asked_for = pickle.loads(entrant.pickled)
+        player = specs.resolve(spec, seed=seed, network=network, variant=game_asked_for)
+    except LoadError as error:
         return reporter.report(Trial(fault=str(error)))
     except (ValueError, OSError) as error:
         return reporter.report(Trial(fault=str(error), ours=True))

@@ -1,38 +1,37 @@
-"""How do several agents rank? A round robin, in this process or isolated, that can be resumed."""
+"""How do several agents rank? A tournament, in this process or isolated, that can be resumed."""
 
-import hashlib
 import os
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import combinations
-from typing import NamedTuple
 
-import numpy as np
-
+from agents.bots import LoadError
 from agents.evaluation import arena
-from agents.evaluation.arena import Fixture, Openings, Record
+from agents.evaluation.arena import Openings
 from agents.evaluation.clock import Clock, clock_from
 from agents.evaluation.faults import LeftOutWarning, left_out, warn_of
-from agents.evaluation.match import MatchResult, fixtures_for, play_match
+from agents.evaluation.match import MatchResult, play_match
 from agents.evaluation.saving import GamesFile, Target
 from agents.progress import progress_bar
-from agents.specs import Entrant, LoadError, Networks, is_bot_file, resolve
-from agents.tournaments import isolation
-from agents.tournaments.entrants import Entry, entries
+from agents.specs import Entrant, Networks, is_bot_file, is_from_a_file, resolve
+from agents.tournaments import isolation, pairing
+from agents.tournaments.entrants import MAX_ENTRANTS, Entry, entries
 from agents.tournaments.isolation import Isolated
+from agents.tournaments.matches import Schedule, Scheduled
 from agents.tournaments.standings import TournamentResult
 from agents.tournaments.workers import Workers
-from checkers_env import Board, Color, Rules, pdn
-from checkers_env.opponents import Baseline
 from checkers_env.rendering import plain
-from checkers_env.support.checks import brief, real_number, whole_number
+from checkers_env.support.checks import brief, one_of, real_number, whole_number
+from checkers_env.terms import RulesLike
 from checkers_env.variants import Variant
 
 __all__ = ["TournamentResult", "tournament"]
 
 MAX_WORKERS = 256
+
+_Play = Callable[
+    [Sequence[Scheduled], Callable[[], object]], Iterator[tuple[Scheduled, MatchResult]]
+]
 
 
 def tournament(
@@ -42,12 +41,13 @@ def tournament(
     pairs: int | None = None,
     seed: int = 0,
     clock: Clock | bool | None = None,
-    rules: Rules | None = None,
+    rules: RulesLike = None,
     variant: Variant | str | None = None,
     network: Networks = None,
+    rounds: int | None = None,
     snapshots: bool = False,
     anchor: str | None = None,
-    isolate: bool = False,
+    isolate: bool | None = None,
     workers: int = 1,
     megabytes: int = 2048,
     start_seconds: float = 60,
@@ -55,28 +55,41 @@ def tournament(
     resume: bool = False,
     progress: bool = False,
 ) -> TournamentResult:
-    """Play a match between every two entrants, on the same openings, and rate them all.
+    """Play matches between up to 500 entrants, all on the same openings, and rate them.
 
     Args:
         entrants: Policies, players or names, as for `match`. A dict gives each a name. A folder
             of `.py` files stands for the bot in each, and one that cannot load is left out.
+        rounds: Give each entrant about this many opponents, by a Swiss system. By default up to 64
+            entrants play a round robin, and a larger field plays 12 rounds.
         snapshots: Enter the snapshots that each run has kept, in the place of the run.
         anchor: The name of the entrant whose Elo is 0.
         isolate: Run each entrant in a process of its own, so that a hang or a crash costs it one
             game. There is then always a clock, by default the official one. It is no sandbox.
+            This is the default with several workers, and with bots from files unless an entrant or
+            a network is a Python object.
         workers: How many isolated matches to play at once. The results do not depend on it.
         megabytes: The memory of an isolated entrant, on Linux.
         start_seconds: The time that an isolated bot has to load, which is not on the clock.
         out: A new PDN file, which gets each match's games as soon as it ends.
-        resume: Keep the matches that `out` holds, and play the rest.
+        resume: Keep the matches that `out` holds, and play the rest. An entrant whose files have
+            changed plays again.
 
     The other arguments are those of `match`.
     """
-    field, rng, clock = entries(entrants, snapshots), arena.seeded(seed), clock_from(clock)
+    field = entries(entrants, snapshots)
     names = [entry.name for entry in field]
+    rng = arena.seeded(seed)
     if anchor is not None and anchor not in names:
         raise ValueError(f"anchor must be one of {plain(str(names))}, not {brief(anchor)}")
-    if whole_number("workers", workers, 1, MAX_WORKERS) > 1 and not isolate:
+    if rounds is not None:
+        rounds = whole_number("rounds", rounds, pairing.FIRST_ROUNDS, MAX_ENTRANTS)
+    elif len(field) > pairing.MAX_ROUND_ROBIN:
+        rounds = pairing.DEFAULT_ROUNDS
+    workers = whole_number("workers", workers, 1, MAX_WORKERS)
+    if one_of("isolate", isolate, (None, True, False)) is None:
+        isolate = workers > 1 or _isolated_by_default(field, network)
+    if workers > 1 and not isolate:
         raise ValueError("several workers need isolate: entrants in one process take turns")
     if resume and out is None:
         raise ValueError("resume needs out, the file that holds the games so far")
@@ -84,82 +97,67 @@ def tournament(
         whole_number("megabytes", megabytes, 512, 2**30),
         real_number("start_seconds", start_seconds, 0, 1_000_000, above=True),
     )
-    clock = clock or (Clock() if isolate else None)
+    clock = clock_from(clock)
 
-    with GamesFile(out, resume=resume) as file, Workers(workers, isolation.WORKER) as pool:
+    with (
+        GamesFile(out, resume=resume) as file,
+        Workers(workers, isolation.WORKER) as pool,
+        arena.Loader(network, variant) as loader,
+    ):
+        # Load the entrants.
+        loaded: Mapping[str, object]
         if isolate:
-            bots = {e.name: Isolated.of(e.name, e.entrant, network, *limits) for e in field}
-            trials, failed = _try_isolated(bots, pool, progress)
+            bots = {
+                e.name: Isolated.of(e.name, e.entrant, network, variant, *limits) for e in field
+            }
+            loaded, failed = _try_isolated(bots, pool, progress)
+            play: _Play = partial(_play_isolated, bots, clock or Clock(), pool)
         else:
-            players, failed = _load_here(field, network)
-        loaded: Mapping[str, object] = trials if isolate else players
+            players, failed = _load_here(field, loader)
+            loaded = players
+            play = partial(_play_here, players, clock)
         _report_left_out(failed, len(loaded), anchor)
+        present = [entry for entry in field if entry.name in loaded]
+
+        # Play what is missing.
         variant = arena.common_variant(variant, loaded.items(), openings)
         starts = arena.draw_openings(openings, pairs, rules, variant, rng)
-        seeds = dict(zip(names, arena.draw_seeds(len(names), rng), strict=True))
-        pairings = _schedule(names, starts, rng, seed, clock)
-        results = _resume(file, pairings) if resume else {}
-        pairings = [pairing for pairing in pairings if not failed.keys() & pairing.names]
-        to_play = [pairing for pairing in pairings if pairing.place not in results]
-
-        with progress_bar("Playing", 2 * len(starts) * len(to_play), progress) as advance:
-            if isolate and clock:
-                matches = _play_isolated(bots, to_play, clock, pool, advance)
-            else:
-                matches = _play_here(players, seeds, pairings, results, clock, advance)
-            for place, match in matches:
-                file.add(match.games, place)
-                results[place] = match
+        schedule = Schedule(present, starts, seed, clock, rounds)
+        if resume:
+            schedule.resume(file)
+        with progress_bar("Playing", schedule.games_to_come(), progress) as advance:
+            for batch in schedule.batches():
+                for each, match in play(batch, advance):
+                    file.add(match.games, each.place)
+                    schedule.record(each, match)
         file.sort()
 
     result = TournamentResult(
         list(loaded),
-        [results[pairing.place] for pairing in pairings],
+        schedule.matches(),
         anchor=anchor,
         left_out=failed,
-        snapshots={e.name: e.snapshot for e in field if e.snapshot and e.name in loaded},
+        snapshots={entry.name: entry.snapshot for entry in present if entry.snapshot},
     )
     warn_of(result.forfeits)
     return result
 
 
-class _Pairing(NamedTuple):
-    """One match. Its `key` is a digest of the names and settings, and stands in its games' tags."""
-
-    place: int
-    names: tuple[str, str]
-    key: str
-    fixtures: list[Fixture]
-
-
-def _schedule(
-    names: Sequence[str],
-    starts: Sequence[Board],
-    rng: np.random.Generator,
-    seed: int,
-    clock: Clock | None,
-) -> list[_Pairing]:
-    seconds = clock and (float(clock.move_seconds), float(clock.jump_seconds))
-    board = starts[0]
-    settings = ascii((int(seed), seconds, board.variant.name, board.rules, *map(Board.fen, starts)))
-    pairings = []
-    for place, pair in enumerate(combinations(names, 2)):
-        key = hashlib.sha256((ascii(pair) + settings).encode()).hexdigest()[:12]
-        fixtures = [
-            each._replace(tags={**each.tags, "Match": f"{key}/{each.black}"})
-            for each in fixtures_for(pair, starts, rng)
-        ]
-        pairings.append(_Pairing(place, pair, key, fixtures))
-    return pairings
+def _isolated_by_default(field: Sequence[Entry], network: Networks) -> bool:
+    """A name can be sent to another process, where an object from a notebook cannot."""
+    networks = network if isinstance(network, list | tuple) else [network or ""]
+    given = [*(entry.entrant for entry in field), *networks]
+    all_named = all(isinstance(each, str | os.PathLike) for each in given)
+    return all_named and any(is_from_a_file(entry.entrant) for entry in field)
 
 
 def _load_here(
-    field: Sequence[Entry], network: Networks
+    field: Sequence[Entry], loader: arena.Loader
 ) -> tuple[dict[str, Entrant], dict[str, str]]:
     loaded, failed = {}, {}
     for name, entrant, _ in field:
         try:
-            loaded[name] = arena.load(entrant, network)
+            loaded[name] = loader.load(entrant)
         except LoadError as error:
             if not is_bot_file(entrant):
                 raise
@@ -191,80 +189,27 @@ def _report_left_out(failed: Mapping[str, str], remaining: int, anchor: str | No
 
 def _play_here(
     entrants: Mapping[str, Entrant],
-    seeds: Mapping[str, int],
-    pairings: Sequence[_Pairing],
-    finished: Mapping[int, MatchResult],
     clock: Clock | None,
+    batch: Sequence[Scheduled],
     on_game: Callable[[], object],
-) -> Iterator[tuple[int, MatchResult]]:
-    players = {name: resolve(entrant, seed=seeds[name]) for name, entrant in entrants.items()}
-    last = max((each.place for each in pairings if each.place not in finished), default=-1)
-    for place, names, _, fixtures in pairings:
-        sides = [players[name] for name in names]
-        if place not in finished:
-            yield place, play_match(sides, names, fixtures, clock, on_game)
-        elif place < last:
-            _replay_ties(sides, fixtures, finished[place].games)
-
-
-def _replay_ties(
-    sides: Sequence[object], fixtures: Sequence[Fixture], games: Sequence[pdn.Game]
-) -> None:
-    """A built-in opponent's random numbers run on from match to match. Bring them up to date."""
-    if not any(isinstance(side, Baseline) for side in sides):
-        return
-    for fixture, game in zip(fixtures, games, strict=True):
-        board = fixture.start.copy()
-        for move in game.moves[len(board.move_stack) :]:
-            if isinstance(side := sides[_black_in(game) ^ board.turn], Baseline):
-                side.choose(board)
-            board.push(move)
+) -> Iterator[tuple[Scheduled, MatchResult]]:
+    for each in batch:
+        seeded = zip(each.names, each.seeds, strict=True)
+        sides = [resolve(entrants[name], seed=seed) for name, seed in seeded]
+        yield each, play_match(sides, each.names, each.fixtures, clock, on_game)
 
 
 def _play_isolated(
     bots: Mapping[str, Isolated],
-    pairings: Sequence[_Pairing],
     clock: Clock,
     pool: Workers,
+    batch: Sequence[Scheduled],
     on_game: Callable[[], object],
-) -> Iterator[tuple[int, MatchResult]]:
+) -> Iterator[tuple[Scheduled, MatchResult]]:
     clock = Clock(move_seconds=clock.move_seconds, jump_seconds=clock.jump_seconds)
     jobs = [
-        partial(isolation.play_isolated, [bots[a], bots[b]], fixtures, clock, int(key, 16))
-        for _, (a, b), key, fixtures in pairings
+        partial(isolation.play_isolated, [bots[a], bots[b]], fixtures, clock, seeds)
+        for _, _, (a, b), seeds, fixtures in batch
     ]
-    for number, records in pool.run(jobs, on_game):
-        yield pairings[number].place, MatchResult(pairings[number].names, records)
-
-
-def _resume(file: GamesFile, pairings: Sequence[_Pairing]) -> dict[int, MatchResult]:
-    """The whole matches in the file, by their places. A part of one is dropped."""
-    saved = defaultdict[str, list[pdn.Game]](list)
-    for game in file.read():
-        saved[game.tags.get("Match", "").partition("/")[0]].append(game)
-    if saved.keys() - {pairing.key for pairing in pairings}:
-        raise ValueError(
-            f"{brief(str(file.path))} holds games of another tournament: resume with the same "
-            "entrants in the same order, and the same openings, pairs, seed and clock"
-        )
-    results = {
-        place: MatchResult(names, list(map(_record_of, saved[key])))
-        for place, names, key, fixtures in pairings
-        if len(saved[key]) == len(fixtures)
-    }
-    file.keep([(place, match.games) for place, match in results.items()])
-    return results
-
-
-def _black_in(game: pdn.Game) -> int:
-    return int(game.tags["Match"].endswith("/1"))
-
-
-def _record_of(game: pdn.Game) -> Record:
-    winners = {text: winner for winner, text in game.start().variant.results.items()}
-    winner = winners.get(game.result)
-    if winner is None:
-        return Record(game, 0.5, "")
-    loser = game.tags.get(Color(winner).other.name.title(), "")
-    fault = game.tags.get("Reason", "").removeprefix(loser).strip()
-    return Record(game, float(winner == _black_in(game)), fault)
+    for number, played in pool.run(jobs, on_game):
+        yield batch[number], MatchResult(batch[number].names, played)

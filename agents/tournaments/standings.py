@@ -4,8 +4,11 @@ import csv
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from agents.evaluation import display
 from agents.evaluation.faults import Fault, left_out
@@ -13,6 +16,7 @@ from agents.evaluation.match import MatchResult
 from agents.evaluation.ratings import fit_ratings
 from agents.evaluation.saving import output_path
 from agents.tournaments.entrants import Snapshot
+from agents.tournaments.pairing import MAX_ROUND_ROBIN
 from checkers_env import pdn
 from checkers_env.rendering import plain
 from checkers_env.support.files import replace_file
@@ -32,7 +36,7 @@ class TournamentResult(display.Displayed):
 
     Attributes:
         ratings: Each name's `(elo, interval)`, best first.
-        matches: A `MatchResult` for each two names, in the order in which they were entered.
+        matches: A `MatchResult` for each two names that met, in the order of their entry.
         cross_table: `cross_table[a][b]` is the score of `a` against `b`, from 0 to 1.
         forfeits: A `Fault` for each game lost by a crash, an illegal move or the clock.
         left_out: Why each entrant that could not be loaded was left out.
@@ -49,14 +53,14 @@ class TournamentResult(display.Displayed):
         left_out: Mapping[str, str],
         snapshots: Mapping[str, Snapshot],
     ) -> None:
-        self.anchor, self.left_out, self.snapshots = anchor, dict(left_out), dict(snapshots)
+        self.anchor = anchor
+        self.left_out = dict(left_out)
+        self.snapshots = dict(snapshots)
         self.matches = {match.names: match for match in matches}
-        scores = {
-            (names.index(a), names.index(b)): match.pair_scores
-            for (a, b), match in self.matches.items()
-        }
-        zero = None if anchor is None else names.index(anchor)
-        rated = zip(names, fit_ratings(len(names), scores, zero), strict=True)
+        numbers = {name: number for number, name in enumerate(names)}
+        scores = {(numbers[a], numbers[b]): match.pairs for (a, b), match in self.matches.items()}
+        known = {} if anchor is None else {numbers[anchor]: 0.0}
+        rated = zip(names, fit_ratings(len(names), scores, known), strict=True)
         self.ratings = dict(sorted(rated, key=lambda entry: -entry[1].elo))
         self.cross_table: dict[str, dict[str, float]] = {name: {} for name in self.ratings}
         for (a, b), match in self.matches.items():
@@ -70,11 +74,11 @@ class TournamentResult(display.Displayed):
 
     def plot(self) -> "Figure":
         """The ratings with their intervals; against steps, if there are snapshots."""
-        from agents.evaluation import plots
+        from agents.tournaments import charts
 
         if self.snapshots:
-            return plots.progress(self.ratings, self.snapshots, self.anchor, self.forfeits)
-        return plots.ratings(self.ratings, self.anchor, self.forfeits)
+            return charts.progress(self.ratings, self.snapshots, self.anchor, self.forfeits)
+        return charts.ratings(self.ratings, self.anchor, self.forfeits)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the standings. A name that a spreadsheet would convert gets a `'` in front."""
@@ -82,10 +86,11 @@ class TournamentResult(display.Displayed):
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         header = "place name elo elo_low elo_high score wins draws losses forfeits left_out"
         writer.writerow(header.split())
+        tallies = self._tallies()
+        forfeits = Counter(fault.player for fault in self.forfeits)
         for place, (name, (elo, interval)) in enumerate(self.ratings.items(), 1):
             figures = [*(round(x, 1) for x in (elo, *interval)), round(self._score(name), 4)]
-            forfeits = sum(fault.player == name for fault in self.forfeits)
-            writer.writerow([place, _cell(name), *figures, *self._tally(name), forfeits, ""])
+            writer.writerow([place, _cell(name), *figures, *tallies[name], forfeits[name], ""])
         for name, reason in self.left_out.items():
             writer.writerow(["", _cell(name), *[""] * 8, _cell(reason)])
         replace_file(output_path(path), text.getvalue().encode("utf-8-sig"))  # Excel needs the mark
@@ -107,33 +112,41 @@ class TournamentResult(display.Displayed):
     def _score(self, name: str) -> float:
         return sum(self.cross_table[name].values()) / len(self.cross_table[name])
 
-    def _tally(self, name: str) -> list[int]:
-        """Wins, draws and losses."""
-        tallies = [
-            (match.wins, match.draws, match.losses)[:: 1 if name == names[0] else -1]
-            for names, match in self.matches.items()
-            if name in names
-        ]
-        return [sum(counts) for counts in zip(*tallies, strict=True)]
+    def _tallies(self) -> dict[str, list[int]]:
+        """Each entrant's wins, draws and losses."""
+        totals = {name: np.zeros(3, int) for name in self.ratings}
+        for (a, b), match in self.matches.items():
+            totals[a] += match.wins, match.draws, match.losses
+            totals[b] += match.losses, match.draws, match.wins
+        return {name: total.tolist() for name, total in totals.items()}
 
     def _tables(self) -> list[display.Table]:
-        standings, cross = [], []
-        for place, (name, rating) in enumerate(self.ratings.items(), 1):
-            label, scores = f"{place}. {name}", self.cross_table[name]
-            elo = display.elo(rating.elo), display.elo_range(rating.interval)
-            score = display.percent(self._score(name))
-            standings.append([label, *elo, score, *map(str, self._tally(name))])
-            cells = (display.percent(scores[b]) if b != name else "-" for b in self.ratings)
-            cross.append([label, *cells])
-        header = ["", "Elo", "95% interval", "Score", "Won", "Drawn", "Lost"]
-        places = [str(place) for place in range(1, len(cross) + 1)]
-        zero = "the middle of this field" if self.anchor is None else self.anchor
-        return [
-            display.Table("Standings", header, standings, f"Elo 0 is {zero}."),
-            display.Table(
-                "Cross table", ["", *places], cross, "Each row's score against a column."
-            ),
+        tallies = self._tallies()
+        rows = [
+            [
+                f"{place}. {name}",
+                display.elo(rating.elo),
+                display.elo_range(rating.interval),
+                display.percent(self._score(name)),
+                *map(str, tallies[name]),
+            ]
+            for place, (name, rating) in enumerate(self.ratings.items(), 1)
         ]
+        header = ["", "Elo", "95% interval", "Score", "Won", "Drawn", "Lost"]
+        zero = "the middle of this field" if self.anchor is None else self.anchor
+        standings = display.Table("Standings", header, rows, f"Elo 0 is {zero}.")
+        return [standings, self._cross_table()] if len(rows) <= MAX_ROUND_ROBIN else [standings]
+
+    def _cross_table(self) -> display.Table:
+        rows = [
+            [
+                f"{place}. {name}",
+                *(display.percent(scores[b]) if b in scores else "-" for b in self.ratings),
+            ]
+            for place, (name, scores) in enumerate(self.cross_table.items(), 1)
+        ]
+        header = ["", *(str(place) for place in range(1, len(rows) + 1))]
+        return display.Table("Cross table", header, rows, "Each row's score against a column.")
 
     def _faults(self) -> Sequence[Fault]:
         return self.forfeits

@@ -26,7 +26,8 @@ class Workers:
     """A context with `count` processes, each running `main`, a `"module:function"` that serves."""
 
     def __init__(self, count: int, main: str) -> None:
-        self._count, self._main = count, main
+        self._count = count
+        self._main = main
         self._processes: list[subprocess.Popen[bytes]] = []
         self._idle = SimpleQueue[subprocess.Popen[bytes]]()
         self._threads = ThreadPoolExecutor(count)
@@ -68,7 +69,9 @@ class Workers:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**defaults, **os.environ, **settings},
-            start_new_session=True,  # Ctrl-C is for the parent, which then ends the input
+            # Ctrl-C is for the parent, which then ends the input.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # on Windows
         )
 
     def _do(self, job: Job[T], advance: Callable[[], object]) -> T:

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from checkers_env import Board, Color, IllegalMoveError, Termination
-from checkers_env.referee import Referee, play_moves, rooted
+from checkers_env.referee import Referee, play_positions, rooted
 
 BLACK, WHITE = Color
 NAMES = {BLACK: "Ann", WHITE: "Bot"}
@@ -78,6 +78,7 @@ def test_a_rooted_board_forgets_its_moves_but_not_its_repetitions():
     ("variant", "result", "game_type"),
     [("american-6x6", "0-1", None), ("russian", "0-1", "25"), ("international", "0-2", "20")],
 )
+@pytest.mark.slow
 def test_the_first_movers_resignation_is_written_as_its_game_writes_it(variant, result, game_type):
     referee = Referee(rooted(Board(variant=variant)))
     referee.lose(referee.board.turn, Termination.RESIGNATION)
@@ -95,7 +96,9 @@ def test_a_batch_of_choices_is_halved_to_find_a_crash_and_may_give_up_one_game()
             raise KeyError
         return [b.legal_moves[0] if len(b.pieces) > 2 else IllegalMoveError("no") for b in boards]
 
-    faults = play_moves(player(choose_many=choose_many), boards)
+    faults = play_positions(player(choose_many=choose_many), boards)
     assert [fault[:7] for fault in faults] == ["", "crashed", "made an", ""]
     assert ([len(board.move_stack) for board in boards], sizes) == ([1, 0, 0, 1], [4, 2, 1, 1, 2])
-    assert "gave 0 moves for 1" in play_moves(player(choose_many=lambda boards: []), [Board()])[0]
+    assert (
+        "gave 0 moves for 1" in play_positions(player(choose_many=lambda boards: []), [Board()])[0]
+    )

@@ -37,6 +37,8 @@ def _in_a_folder_with_a_module(tmp_path, monkeypatch):
     [
         ("pretrained", ("pretrained", None)),
         ("pretrained@6", ("pretrained", 6)),
+        ("pretrained-russian@6", ("pretrained-russian", 6)),
+        ("pretrained-american-6x6", ("pretrained-american-6x6", None)),
         ("run", ("run", None)),
         ("run@4", ("run", 4)),
         ("run@2", ("run@2", None)),
@@ -57,6 +59,19 @@ def test_a_path_that_exists_is_taken_as_it_stands(tmp_path, monkeypatch, spec, e
         (tmp_path / name).mkdir()
     assert resolve(spec).loaded == expected
     assert resolve("random").choose(Board()) in Board().legal_moves
+
+
+@pytest.mark.slow
+def test_the_variant_picks_the_shipped_agent(monkeypatch):
+    asked = []
+
+    def load(source, **options):
+        asked.append((source, options))
+        return lambda obs, mask: mask.argmax(1)
+
+    monkeypatch.setitem(vars(agents), "load", load)
+    assert main(["match", "pretrained", "random", "--variant", "american-6x6", "--pairs", "1"]) == 0
+    assert asked == [("pretrained-american-6x6", {})]
 
 
 @pytest.mark.parametrize("spec", ["my_bot:policy", "my_bot.py:policy", "./my_bot.py:policy"])
@@ -100,7 +115,11 @@ def test_evaluate(capsys):
         ("match my_bot:number greedy", "must be a policy"),
         ("match bad_bot:policy greedy", "SyntaxError"),
         ("match random greedy --out my_bot.py", "exists"),
-        ("tournament random", "2 to 64"),
+        ("tournament random", "2 to 500"),
+        ("tournament random greedy --csv my_bot.py", "exists"),
+        ("tournament random greedy --plot my_bot.py", "exists"),
+        ("tournament random greedy --isolate --no-isolate", "contradict"),
+        ("tournament random greedy --rounds 1", "rounds must be"),
         ("tournament random randm", "unknown agent"),
         ("evaluate random --games none.pdn", "none.pdn"),
     ],

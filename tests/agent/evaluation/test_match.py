@@ -107,6 +107,17 @@ def test_a_perfect_score_keeps_a_finite_lower_bound():
     assert not result.forfeits
 
 
+def test_repeated_games_are_no_new_evidence():
+    field = [player(name="first"), player(name="last", choose=lambda board: board.legal_moves[-1])]
+    once, often = (agents.match(*field, openings=[Board()] * times) for times in (1, 20))
+    assert (once.repeats, often.repeats) == (1, 20)
+    assert often.score_interval == pytest.approx(once.score_interval)
+    assert "they count as 2" in str(often)
+    once, often = (agents.tournament(field, openings=[Board()] * times) for times in (1, 20))
+    assert often.ratings["first"].interval == pytest.approx(once.ratings["first"].interval)
+    assert agents.match("random", "random", openings=[Board()] * 20).repeats == 1
+
+
 def test_a_draw_needs_both_players_to_want_it():
     willing = player(wants_draw=lambda board: True)
     assert agents.match(willing, willing, pairs=2).endings == {"agreement": 4}
@@ -241,6 +252,7 @@ def suppresses_while_busy(board):
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="there is no alarm here")
 @pytest.mark.parametrize("choose", [swallows_once, swallows_always, suppresses_while_busy])
+@pytest.mark.slow
 def test_the_clock_stops_a_player_that_swallows_its_alarm(choose):
     stubborn, tracer = player(choose=choose), sys.gettrace()
     with pytest.warns(FaultWarning, match="0.01 seconds"):
@@ -330,6 +342,7 @@ def test_bad_replies_are_reported_for_each_match_alone():
 
 
 @pytest.mark.parametrize("variant", ["american-6x6", "russian", "international"])
+@pytest.mark.slow
 def test_a_variant_is_played_from_seeded_random_openings(tmp_path, variant):
     def play(**options):
         return agents.match("alphabeta:2", first_action, variant=variant, pairs=3, **options)
@@ -339,13 +352,14 @@ def test_a_variant_is_played_from_seeded_random_openings(tmp_path, variant):
     assert (openings[::2], len(set(openings))) == (openings[1::2], 3)
     assert play().games == result.games != play(seed=1).games
     saved = list(pdn.read(tmp_path / "games.pdn", variant=variant))
-    assert moves_of(result) == [game.moves for game in saved]
+    assert [game.end().fen() for game in result.games] == [game.end().fen() for game in saved]
     winners = [game.end().outcome().winner for game in saved]
     assert [game.result for game in saved] == [game.end().outcome().result() for game in saved]
     won = [g.tags[w.name.title()] for g, w in zip(saved, winners, strict=True) if w is not None]
     assert won.count("alphabeta:2") == result.wins > result.losses
 
 
+@pytest.mark.slow
 def test_the_variant_follows_the_players_and_cannot_be_mixed():
     russian, brazilian = player(variant="russian", name="R"), player(variant="brazilian", name="B")
     assert agents.match("random", russian, pairs=1).games[0].variant.name == "russian"

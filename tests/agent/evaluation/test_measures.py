@@ -8,12 +8,18 @@ import pytest
 
 import agents
 from agents.evaluation.agreement import agreement_rate
-from agents.evaluation.endgames import blunder_rate, conversion_rate
+from agents.evaluation.endgames import blunder_rate, blunder_rate_in, conversion_rate
 from agents.evaluation.faults import FaultWarning
 from agents.evaluation.report import LADDER
 from checkers_env import Board, FenError, pdn
 from checkers_env.opponents import as_player
-from tests.agent.evaluation.entrants import HOSTILE_NAME, broken, first_action, player
+from tests.agent.evaluation.entrants import (
+    HOSTILE_NAME,
+    OneGameAtATime,
+    broken,
+    first_action,
+    player,
+)
 
 GAME = '[Event "x"]\n1. 9-13 24-20 2. 11-15 22-18 3. 15x22 25x18 *\n'
 
@@ -88,12 +94,70 @@ def test_a_player_agrees_with_its_own_games():
     assert agreement_rate("random", games).rate < 0.6
 
 
+def test_recurring_games_do_not_narrow_the_agreement():
+    games = agents.match("random", "random", pairs=2).games
+    once, often = (agreement_rate(player(), games * times) for times in (1, 10))
+    assert often.samples == 10 * once.samples
+    assert often.interval == pytest.approx(once.interval)
+
+
+def test_every_measure_tells_a_player_of_each_new_game(three_pieces):
+    games = agents.match("random", "random", pairs=1).games
+    for measure in (
+        lambda agent: blunder_rate(agent, samples=50, tablebase=three_pieces),
+        lambda agent: conversion_rate(agent, samples=5, tablebase=three_pieces),
+        lambda agent: agreement_rate(agent, games),
+    ):
+        assert measure(OneGameAtATime()).as_dict() == measure(player()).as_dict()
+        with pytest.warns(FaultWarning, match="ZeroDivisionError"):
+            assert measure(player(new_game=lambda: 1 / 0)).faults
+
+
+def test_the_blunders_of_a_players_own_games_equal_a_count_by_plain_loops(three_pieces):
+    openings = ["B:WK14,K23:BK1,K5", "W:W11:B2,4", "B:WK32:BK1,K2"]
+    games = agents.match("random", "greedy", openings=openings * 3).games
+    critical = blunders = 0
+    for game in games:
+        board = game.start()
+        for move in game.moves:
+            if len(board.pieces) <= 3 and game.tags[board.turn.name.title()] == "random":
+                values = {m: probe.value for m, probe in three_pieces.move_values(board).items()}
+                critical += len(set(values.values())) > 1
+                blunders += values[move] < max(values.values())
+            board.push(move)
+    result = blunder_rate_in(games, "random", tablebase=three_pieces)
+    assert (result.count, result.samples) == (blunders, critical)
+    assert 0 < result.interval[0] < result.rate < result.interval[1] < 1
+    assert sum(part.samples for part in result.parts.values()) == critical
+    early = pdn.parse('[Black "A"] 1. 11-15 *')
+    assert blunder_rate_in(early, "A", tablebase=three_pieces) is None
+    with pytest.raises(ValueError, match="'B' is neither Black nor White"):
+        blunder_rate_in(games, "B", tablebase=three_pieces)
+
+
+@pytest.mark.slow
+def test_the_report_measures_endgames_on_the_small_board():
+    sizes = {"pairs": 10, "positions": 100, "endgames": 10, "variant": "american-6x6"}
+    report = agents.evaluate("alphabeta:4", opponents=["alphabeta:2"], **sizes)
+    assert report.blunders.rate < report.random.blunders.rate
+    assert report.game_blunders.worst[0].board.variant.name == "american-6x6"
+    assert report.as_dict()["game_blunders"]["samples"] == report.game_blunders.samples
+    assert "Blunders in its own games" in str(report)
+    tables = agents.Tablebase(3, variant="american-6x6")
+    assert conversion_rate(tables, samples=20, tablebase=3).rate == 1
+    with pytest.raises(ValueError, match="variants cannot be mixed"):
+        blunder_rate(player(variant="american"), tablebase=tables)
+    with pytest.raises(ValueError, match="russian"):
+        agents.evaluate("random", variant="russian", tablebase=4)
+
+
 @pytest.fixture
 def small(three_pieces):
     games = list(pdn.parse(GAME))
     return {"pairs": 1, "positions": 200, "endgames": 10, "tablebase": three_pieces, "games": games}
 
 
+@pytest.mark.slow
 def test_the_report_has_every_figure_beside_a_random_players(small):
     report = agents.evaluate("alphabeta:4", **small)
     assert list(report.ladder) == list(LADDER)

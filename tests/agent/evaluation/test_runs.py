@@ -25,6 +25,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO())
 
 
+@pytest.mark.slow
 def test_snapshots_are_rated_against_an_anchor_and_plotted_by_steps(tmp_path, capsys):
     train(tmp_path / "run", steps=256, keep_every=128, opponents=[], network=Tiny)
     options = {"snapshots": True, "anchor": "greedy", "pairs": 1, "network": Tiny}
@@ -66,17 +67,29 @@ def test_each_run_takes_the_class_of_its_own_name():
         agents.match("pretrained", "Other", network=[Tiny, MLP])
 
 
+@pytest.mark.slow
 def test_an_agent_brings_its_variant(capsys):
     agents.Agent(MLP(width=4, blocks=1, variant="american-6x6")).save("small")
     result = agents.tournament(["small", "small@mcts4", "random"], pairs=1)
     assert ({game.variant.name for game in result.games}, result.forfeits) == ({"american-6x6"}, [])
-    report = agents.evaluate("small", pairs=1)
-    assert (list(report.ladder)[-1], report.blunders, report.elo) == ("alphabeta:6", None, None)
+    report = agents.evaluate("small", pairs=1, positions=20, endgames=2, tablebase=3)
+    assert (list(report.ladder)[-1], report.blunders.samples, report.elo) == (
+        "alphabeta:6",
+        20,
+        None,
+    )
     assert "alphabeta:6" in report._repr_html_()
     assert main(["play", "small", "--color", "white"]) == 0
     assert "small played" in capsys.readouterr().out
     for line in "match small pretrained", "play small --variant russian":
         assert main(line.split()) == 2
         assert "variants cannot be mixed" in capsys.readouterr().err
-    assert main(["evaluate", "small", "--pieces", "4"]) == 2
-    assert "tables are American" in capsys.readouterr().err
+
+
+def test_a_run_whose_weights_have_changed_plays_again_on_resuming():
+    options = {"pairs": 1, "out": "games.pdn", "network": Tiny, "resume": True}
+    agents.Agent(Tiny()).save("mine")
+    agents.tournament(["mine", "random"], **options)
+    agents.Agent(Tiny()).save("mine")
+    with pytest.warns(UserWarning, match="mine has changed"):
+        agents.tournament(["mine", "random"], **options)

@@ -2,6 +2,7 @@
 
 import errno
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -75,11 +76,16 @@ def test_what_a_killed_match_leaves_does_not_block_the_rerun(out):
     assert agents.match("random", "random", pairs=1, out=out).games == list(pdn.read(out))
 
 
-@pytest.mark.parametrize("variant", ["american", "international"])
+@pytest.mark.parametrize(
+    "variant",
+    ["american", *(pytest.param(v, marks=pytest.mark.slow) for v in ("russian", "international"))],
+)
 def test_a_file_cut_anywhere_resumes_to_the_same_games(out, variant):
     options = {"pairs": 1, "out": out, "variant": variant}
     whole, text = agents.tournament(FIELD, **options), out.read_bytes()
-    for cut in (0, len(text) // 3, text.rindex(b"[Event") + 3, len(text) - 9, len(text)):
+    first = text.index(b"*\n\n") + 3
+    last = text.rindex(b"[Event")
+    for cut in (0, 1, 30, 90, first - 20, first, last + 3, len(text) - 9, len(text) - 2, len(text)):
         out.write_bytes(text[:cut])
         assert agents.tournament(FIELD, resume=True, **options).as_dict() == whole.as_dict()
         assert out.read_bytes() == text
@@ -95,7 +101,7 @@ def test_resuming_plays_only_what_is_missing_and_keeps_the_forfeits(out):
 
 
 @pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"pairs": 2}, {"clock": True}, {"entrants": FIELD[:2]}]
+    "change", [{"seed": 1}, {"pairs": 2}, {"clock": True}, {"entrants": FIELD[2:]}]
 )
 def test_another_tournaments_file_is_refused_and_left_alone(out, change):
     options = {"entrants": FIELD[:3], "pairs": 1, "out": out}
@@ -106,12 +112,75 @@ def test_another_tournaments_file_is_refused_and_left_alone(out, change):
     assert out.read_bytes() == text
 
 
-@pytest.mark.parametrize("text", ["my notes", '[Event "Mine"]\n1. 11-15 1-0\n'])
+@pytest.mark.parametrize(
+    "text", ["my notes", '[Event "Mine"]\n1. 11-15 *\n', '[Event "Mine"]\n1. 11-15 1-0\n']
+)
 def test_a_file_of_ones_own_is_no_tournament(out, text):
     out.write_text(text)
     with pytest.raises(ValueError, match="tournament"):
         agents.tournament(FIELD, pairs=1, out=out, resume=True)
     assert out.read_text() == text
+
+
+def in_word_processor(text):
+    return "\ufeff" + text.replace("\n", "\r\n")
+
+
+EDITS = {
+    "a note above": lambda text: "Round one, in Zürich\n\n" + text,
+    "a note below": lambda text: text + "Ask Zoë about 25-l8",
+    "a comment": lambda text: text.replace(" 3. ", " {a trap} 3. "),
+    "a tag": lambda text: text.replace("[Black ", '[Site "Here"]\n[Black '),
+    "a game": lambda text: text + '[Event "Mine"]\n\n1. 11-15 22-18 *',
+    "an illegal game": lambda text: text + '[Event "Mine"]\n1. 11-20 1-0\n',
+    "a copy": lambda text: text + text[: text.index("*")] + "{again} *\n",
+    "other line ends": in_word_processor,
+}
+
+
+@pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
+def test_resuming_keeps_all_that_a_user_has_added(out, edit):
+    agents.tournament(FIELD[:2], pairs=1, out=out)
+    edited = edit(out.read_text()).encode()
+    out.write_bytes(edited)
+    whole = agents.tournament(FIELD[:3], pairs=1)
+    for _ in range(2):
+        resumed = agents.tournament(FIELD[:3], pairs=1, out=out, resume=True)
+        assert resumed.as_dict() == whole.as_dict()
+        assert out.read_bytes().startswith(edited)
+        assert out.read_bytes()[len(edited) :].count(b"[Event ") == 4
+
+
+def test_a_note_in_an_unfinished_match_stays_and_the_match_is_played_again(out):
+    whole = agents.tournament(FIELD[:2], pairs=1, out=out)
+    begun = out.read_text().partition("*")[0] + "{so far} *\n\n"
+    out.write_bytes(begun.encode("utf-16"))
+    for _ in range(2):
+        assert agents.tournament(FIELD[:2], pairs=1, out=out, resume=True).games == whole.games
+        assert out.read_text().startswith(begun)
+        assert len(list(pdn.read(out))) == 3
+
+
+@pytest.mark.parametrize("changed", ["bot.py", "_helper.py", "weights.txt"])
+def test_a_bot_whose_files_have_changed_plays_again(out, monkeypatch, changed):
+    monkeypatch.chdir(out.parent)
+    files = {
+        "bot.py": "def choose(board):\n import _helper\n return board.legal_moves[_helper.N * 1]",
+        "_helper.py": "N = int(open('weights.txt').read()) * 1",
+        "weights.txt": "-1",
+        "other.py": "def choose(board): return board.legal_moves[0]",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    field, options = ["bot.py", "other.py", "greedy"], {"pairs": 1, "isolate": False}
+    before = agents.tournament(field, out=out, **options)
+    text = out.read_bytes()
+    Path(changed).write_text(files[changed].replace("1", "0000"))
+    with pytest.warns(UserWarning, match="bot.py has changed"):
+        after = agents.tournament(field, out=out, resume=True, **options)
+    assert before.games != after.games == agents.tournament(field, **options).games
+    assert agents.tournament(field, out=out, resume=True, **options).games == after.games
+    assert (out.read_bytes().startswith(text), len(list(pdn.read(out)))) == (True, 6 + 4)
 
 
 def test_the_command_says_how_to_go_on(out, monkeypatch, capsys):

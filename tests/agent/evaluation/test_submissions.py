@@ -91,7 +91,21 @@ def test_the_bot_in_a_file_is_found(folder, source):
 def test_bots_that_cannot_load_are_reported_and_left_out(folder, capsys):
     folder(random=FIRST, json=LAST, syntax="def (", weights="open('w.npy')", quits="exit(1)")
     folder(empty="", _helper="1/0", **{"._json": "\0"})
-    assert main(["tournament", "submissions/", "greedy", "--pairs", "1", "--csv", "a/b.csv"]) == 0
+    assert (
+        main(
+            [
+                "tournament",
+                "submissions/",
+                "greedy",
+                "--pairs",
+                "1",
+                "--csv",
+                "a/b.csv",
+                "--no-isolate",
+            ]
+        )
+        == 0
+    )
     out, err = capsys.readouterr()
     for words in ("SyntaxError", "No such file or directory: 'w.npy'", "SystemExit", "must define"):
         assert words in out
@@ -102,7 +116,7 @@ def test_bots_that_cannot_load_are_reported_and_left_out(folder, capsys):
     absent = [row["name"] for row in rows if row["left_out"]]
     assert absent == ["empty", "quits", "syntax", "weights"]
     assert {sum(int(r[key]) for key in ("wins", "draws", "losses")) for r in rows[:3]} == {4}
-    assert main(["tournament", "submissions/syntax.py", "submissions/json.py"]) == 2
+    assert main(["tournament", "submissions/syntax.py", "submissions/json.py", "--no-isolate"]) == 2
     assert "too many entrants are left out" in capsys.readouterr().err
 
 
@@ -115,6 +129,22 @@ def test_a_name_stays_text_in_a_spreadsheet(tmp_path):
     assert names == {"'" + name for name in converted} | set(kept)
 
 
+@pytest.mark.slow
+def test_bots_from_files_are_isolated_by_default_and_resume_either_way(folder):
+    field = folder(a=FIRST, b=LAST)
+    agents.tournament(field, pairs=1, out="games.pdn", isolate=False)
+    folder(c="import os\ndef choose(board): os._exit(1)")
+    result = agents.tournament(field, pairs=1, out="games.pdn", resume=True)
+    assert [fault.player for fault in result.forfeits] == ["c"] * 4
+    assert len(list(pdn.read("games.pdn"))) == 6
+
+
+def test_a_python_object_keeps_a_tournament_in_this_process(folder):
+    result = agents.tournament([folder(a=FIRST), lambda obs, mask: mask.argmax(1)], pairs=1)
+    assert (len(result.games), result.forfeits) == (2, [])
+
+
+@pytest.mark.slow
 def test_isolation_changes_no_game_of_deterministic_bots(folder):
     folder(
         first=FIRST + "def wants_draw(board): return len(board.pieces) < 20",
@@ -124,7 +154,7 @@ def test_isolation_changes_no_game_of_deterministic_bots(folder):
         wrong="def choose(board): return '1-32'",
     )
     here, apart = (
-        agents.tournament("submissions", pairs=2, clock=PATIENT, isolate=isolate)
+        agents.tournament(["submissions", "random"], pairs=2, clock=PATIENT, isolate=isolate)
         for isolate in (False, True)
     )
     assert (apart.games, apart.as_dict()) == (here.games, here.as_dict())
@@ -221,7 +251,7 @@ def test_no_process_is_left_behind(folder, tmp_path, stop):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"workers": 2}, "need isolate"),
+        ({"workers": 2, "isolate": False}, "need isolate"),
         ({"workers": 0}, "workers must be"),
         ({"megabytes": 1}, "from 512"),
         ({"resume": True}, "resume needs out"),
@@ -229,7 +259,11 @@ def test_no_process_is_left_behind(folder, tmp_path, stop):
         ({"snapshots": True}, "needs a run folder"),
         ({"entrants": ["random", "."]}, "no checkpoint and no .py file"),
         ({"entrants": ["random", lambda obs, mask: 0], "isolate": True}, "cannot be sent"),
-        ({"entrants": ["random", "randm"], "isolate": True}, "unknown agent 'randm'"),
+        pytest.param(
+            {"entrants": ["random", "randm"], "isolate": True},
+            "unknown agent 'randm'",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_bad_options_are_refused(folder, options, message):

@@ -56,9 +56,9 @@ def test_finished_matches_survive_an_interruption(tmp_path):
     assert len(list(pdn.read(tmp_path / "games.pdn"))) == 2
 
 
-@pytest.mark.parametrize("entrants", ["random", ["random"], ["random"] * 65, None])
+@pytest.mark.parametrize("entrants", ["random", ["random"], ["random"] * 501, None])
 def test_the_field_must_be_a_list_of_two_or_more(entrants):
-    with pytest.raises(ValueError, match="2 to 64"):
+    with pytest.raises(ValueError, match="2 to 500"):
         agents.tournament(entrants)
 
 
