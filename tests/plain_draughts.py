@@ -22,6 +22,7 @@ class Game:
         self.dark = [(row, column) for row in lines for column in lines if (row + column) % 2]
         self.pieces = {self.dark[n - 1]: tuple(piece) for n, piece in pieces_by_square.items()}
         self.quiet = self.ending_plies = 0
+        self.sixteen_left = None  # the plies left of a count of 16 moves that a capture has passed
         self.seen = Counter([self.position()])
 
     def numbers(self, places):
@@ -119,13 +120,23 @@ class Game:
             del self.pieces[place]
         self.pieces[path[-1]] = self.turn, ends_as_king
         self.quiet = self.quiet + 1 if was_king and not taken else 0
+        if before == (16, None):
+            self.sixteen_left = 32 - self.ending_plies
+        if self.sixteen_left is not None:
+            self.sixteen_left = self.sixteen_left - 1 if self.ending() else None
         self.ending_plies = self.ending_plies + 1 if before and before == self.ending() else 0
         self.turn = 1 - self.turn
         self.seen[self.position()] += 1
 
     def nearness_to_a_draw(self):
         shares = [self.quiet / QUIET_PLIES.get(self.name, 80)]
-        return max(shares + ([self.ending_plies / (2 * self.ending()[0])] if self.ending() else []))
+        if self.ending():
+            limit = 2 * self.ending()[0]
+            left = limit - self.ending_plies
+            if self.sixteen_left is not None:
+                left = min(left, self.sixteen_left)
+            shares.append((limit - left) / limit)
+        return max(shares)
 
     def end(self):
         if not self.moves():

@@ -31,6 +31,7 @@ from checkers_env.core.rules.game import Position, Record, Records, RuleSet, Wor
 F = TypeVar("F", bound=Callable[..., Any])
 
 MOVE_ROOM = 1024  # the words in a list of moves
+NO_LIMIT = 1 << 30  # the plies left, where no count draws the game
 
 
 def rulebook_of(rules: RuleSet) -> ModuleType:
@@ -74,6 +75,11 @@ def nth_hop(game: Record, index: int, rules: RuleSet) -> int:
 
 
 @_by_rulebook
+def list_actions(game: Record, out: Any, rules: RuleSet) -> int:
+    """Write the legal actions, ascending. Returns how many."""
+
+
+@_by_rulebook
 def play(game: Record, action: int, rules: RuleSet) -> None:
     """Play one legal hop, and leave the game to be ruled on."""
 
@@ -86,6 +92,11 @@ def advance(game: Record, history: Words, action: int, rules: RuleSet) -> None:
 @_by_rulebook
 def moves_of(game: Record, out: Any, rules: RuleSet) -> int:
     """Write the legal moves, or in mid-jump the ways to finish. Returns how many."""
+
+
+@_by_rulebook
+def moves_by(game: Record, action: int, out: Any, rules: RuleSet) -> int:
+    """Write those of `moves_of` that can begin with a legal `action`. Returns how many."""
 
 
 @_by_rulebook
@@ -171,6 +182,50 @@ def move_slot(move: int, rules: RuleSet) -> int:
 @_by_rulebook
 def material(position: Position, rules: RuleSet) -> int:
     """The mover's lead, where a man counts 100."""
+
+
+@_by_rulebook
+def can_capture(position: Position, rules: RuleSet) -> bool: ...
+
+
+@_by_rulebook
+def square_bits(rules: RuleSet) -> int:
+    """The bits that a bitboard spans."""
+
+
+@_by_rulebook
+def key_of(position: Position, rules: RuleSet) -> int:
+    """A word that tells apart the positions of a run of quiet plies. It is 0 for no pieces."""
+
+
+@_by_rulebook
+def past_key(history: Words, ply: int, rules: RuleSet) -> int:
+    """The key of a position in a game's history."""
+
+
+@_by_rulebook
+def is_quiet_move(position: Position, move: int, rules: RuleSet) -> bool:
+    """Whether it captures nothing, and moves no man."""
+
+
+# A rulebook that has limits on endings has these three.
+
+
+@_by_rulebook
+def ending_count(game: Record, rules: RuleSet) -> int:
+    """The plies that the ending has lasted."""
+    return 0
+
+
+@_by_rulebook
+def ending_after(before: Position, after: Position, plies: int, rules: RuleSet) -> int:
+    return 0
+
+
+@_by_rulebook
+def ending_left(position: Position, plies: int, rules: RuleSet) -> int:
+    """The plies until the ending is drawn."""
+    return NO_LIMIT
 
 
 # Entry points for Python, which cannot hand a single record to a kernel cheaply.

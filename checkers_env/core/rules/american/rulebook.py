@@ -38,3 +38,12 @@ from checkers_env.core.rules.american.game import (
     play_move,
     rule,
 )
+from checkers_env.core.rules.american.search import (
+    can_capture,
+    is_quiet_move,
+    key_of,
+    list_actions,
+    moves_by,
+    past_key,
+    square_bits,
+)

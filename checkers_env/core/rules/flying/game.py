@@ -17,7 +17,8 @@ from checkers_env.core.rules.flying.hops import (
     Stage,
     any_of,
     bit_of,
-    ending_of,
+    ending_after,
+    ending_left,
     index_of,
     legal_hops,
     play_hop,
@@ -92,9 +93,9 @@ def rule(game: Record, rules: FlyingRules) -> None:
     hops = legal_hops(stage_of(game), rules)
     game.hops[0], game.hops[1], game.hops[2], game.hops[3] = hops
     game.termination = draw_by_rule(game.repeats, game.quiet, rules) if any_of(hops) else NO_MOVES
-    if game.ending and game.termination == ONGOING:
-        limit, _ = ending_of(game.own, game.enemy, game.kings, rules)
-        game.termination = QUIET_MOVES if 0 < limit <= game.ending else ONGOING
+    counting = game.ending and not game.jumper and game.termination == ONGOING
+    if counting and ending_left((game.own, game.enemy, game.kings), game.ending, rules) <= 0:
+        game.termination = QUIET_MOVES
 
 
 @inline
@@ -178,10 +179,10 @@ def _extend_path(game: Record, origin: int, target: int, rules: FlyingRules) -> 
 
 @kernel
 def _hop(game: Record, origin: int, target: int, victim: int, rules: FlyingRules) -> None:
-    limit, ending = ending_of(game.own, game.enemy, game.kings, rules)
     own, enemy, kings, taken, jumper = play_hop(stage_of(game), origin, target, victim, rules)
-    lasts = limit and not game.jumper | jumper and ending_of(own, enemy, kings, rules)[1] == ending
-    game.ending = game.ending + 1 if lasts else 0
+    if not jumper:
+        before = game.own, enemy | taken, game.kings
+        game.ending = ending_after(before, (own, enemy, kings), game.ending, rules)
     game.quiet = game.quiet + 1 if game.kings & origin and not victim else 0
     if not game.quiet:
         game.repeats = 0

@@ -20,6 +20,8 @@ import numpy as np
 
 from checkers_env.core.compiler.intrinsics import count_bits, lowest_bit, reverse_bits, stack_words
 from checkers_env.core.compiler.jit import inline, kernel
+from checkers_env.core.rules.game import Position
+from checkers_env.core.rules.rulebook import NO_LIMIT
 
 Hops = tuple[int, int, int, int]
 # own, enemy, kings, taken, jumper. The pieces taken in this move have left `enemy`, but block the
@@ -27,6 +29,7 @@ Hops = tuple[int, int, int, int]
 Stage = tuple[int, int, int, int, int]
 
 MAX_HOPS = 32  # only the squares off the edge can be jumped
+_TWO_V_KING, _THREE_V_KING = 1, 2
 
 
 class FlyingRules(NamedTuple):
@@ -133,16 +136,41 @@ def empty_squares(stage: Stage, rules: FlyingRules) -> int:
     return rules.board & ~(own | enemy | taken)
 
 
+@inline
+def capturers(stage: Stage, rules: FlyingRules) -> int:
+    """The mover's pieces that can jump."""
+    own, enemy, kings, _, jumper = stage
+    pieces = jumper if jumper else own
+    empty = empty_squares(stage, rules)
+    able = 0
+    for direction in range(4):  # backwards, from the landing square to the piece
+        behind = shift(shift(empty, direction) & enemy, direction)
+        able |= behind
+        if pieces & kings:
+            able |= shift(_slide(behind & empty, empty, direction) | behind & empty, direction) & kings
+    return able & pieces
+
+
+@inline
+def steps(stage: Stage, rules: FlyingRules) -> Hops:
+    own, _, kings, _, _ = stage
+    empty = empty_squares(stage, rules)
+    return (
+        _slide(own & kings, empty, 0) | shift(own, 0) & empty,
+        _slide(own & kings, empty, 1) | shift(own, 1) & empty,
+        _slide(own & kings, empty, 2),
+        _slide(own & kings, empty, 3),
+    )
+
+
 @kernel
 def jumps(stage: Stage, rules: FlyingRules) -> Hops:
     """The jumps that begin or continue a legal capture."""
-    own, enemy, kings, _, jumper = stage
-    empty, able = empty_squares(stage, rules), kings
-    for direction in range(4):
-        able |= shift(shift(empty, direction) & enemy, direction)
-    pieces = able & (jumper if jumper else own)
+    _, enemy, kings, _, _ = stage
+    pieces = capturers(stage, rules)
     if not pieces:
         return 0, 0, 0, 0
+    empty = empty_squares(stage, rules)
 
     # With a free choice of captures, a king need only know which squares let it go on.
     enough = count_bits(enemy) if rules.most_captures else 1
@@ -177,17 +205,11 @@ def any_of(hops: Hops) -> int:
 
 @kernel
 def legal_hops(stage: Stage, rules: FlyingRules) -> Hops:
-    own, _, kings, _, jumper = stage
     hops = jumps(stage, rules)
-    if jumper or (rules.forced_capture and any_of(hops)):
+    if stage[4] or (rules.forced_capture and any_of(hops)):
         return hops
-    empty, crowned = empty_squares(stage, rules), own & kings
-    return (
-        hops[0] | _slide(crowned, empty, 0) | shift(own, 0) & empty,
-        hops[1] | _slide(crowned, empty, 1) | shift(own, 1) & empty,
-        hops[2] | _slide(crowned, empty, 2),
-        hops[3] | _slide(crowned, empty, 3),
-    )
+    more = steps(stage, rules)
+    return hops[0] | more[0], hops[1] | more[1], hops[2] | more[2], hops[3] | more[3]
 
 
 @inline
@@ -223,9 +245,30 @@ def ending_of(own: int, enemy: int, kings: int, rules: FlyingRules) -> tuple[int
     material = 64 * pieces + crowned
     if count_bits(own) == 1 or count_bits(enemy) == 1:
         if pieces <= 3:
-            return rules.two_v_king, 1
+            return rules.two_v_king, _TWO_V_KING
         if pieces == 4 and rules.three_v_king:
-            return rules.three_v_king, 2
+            return rules.three_v_king, _THREE_V_KING
         if pieces == crowned:
             return rules.kings_v_king, material
     return rules.up_to_five if pieces <= 5 else rules.up_to_seven if pieces <= 7 else 0, material
+
+
+@inline
+def ending_after(before: Position, after: Position, plies: int, rules: FlyingRules) -> int:
+    """The plies that the ending has lasted after a move. Either frame will do for both."""
+    limit, ending = ending_of(before[0], before[1], before[2], rules)
+    if not limit:
+        return 0
+    next_limit, next_ending = ending_of(after[0], after[1], after[2], rules)
+    if next_ending == ending:
+        return plies + 1
+    # After a capture the longer count runs on. One number serves for both: the nearer to its end.
+    if ending == _THREE_V_KING and next_ending == _TWO_V_KING:
+        return max(0, next_limit - (limit - plies - 1))
+    return 0
+
+
+@inline
+def ending_left(position: Position, plies: int, rules: FlyingRules) -> int:
+    limit, _ = ending_of(position[0], position[1], position[2], rules)
+    return limit - plies if limit else NO_LIMIT

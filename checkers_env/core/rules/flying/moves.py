@@ -19,6 +19,8 @@ from checkers_env.core.rules.flying.hops import (
     Hops,
     Stage,
     any_of,
+    capturers,
+    steps,
     jumps,
     legal_hops,
     play_hop,
@@ -40,6 +42,17 @@ CURSOR_WORDS = 1 + _FRAME * MAX_HOPS
 @inline
 def _captured_by(move: int) -> int:
     return (move & (1 << _FIRST) - 1) << 5
+
+
+@inline
+def origin_of(move: int) -> int:
+    return 1 << (move >> _FIRST & 63)
+
+
+@inline
+def _packed(origin: int, target: int, captured: int, crowned: bool) -> int:
+    ends = lowest_bit(origin) << _FIRST | lowest_bit(target) << _LAST
+    return captured >> 5 | ends | crowned << _CROWNED
 
 
 @inline
@@ -82,8 +95,8 @@ def next_move(cursor: Any, rules: FlyingRules) -> int:
         stage = play_hop(stage, origin, target, victim, rules)
         _, enemy, kings, _, jumper = stage
         if not jumper:
-            ends = lowest_bit(path_hop(cursor, 0)[0]) << _FIRST | lowest_bit(target) << _LAST
-            return int((cursor[2] ^ enemy) >> 5 | ends | count_bits(kings & target) << _CROWNED)
+            first = path_hop(cursor, 0)[0]
+            return _packed(first, target, cursor[2] ^ enemy, kings & target != 0)
         enter(cursor, cursor[0] + 1, stage, jumps(stage, rules))
     return 0
 
@@ -106,21 +119,42 @@ def expand(stage: Stage, hops: Hops, out: Any, rules: FlyingRules) -> int:
 
 
 @inline
-def _start_of(position: Position) -> Stage:
+def start_of(position: Position) -> Stage:
     nothing = variable(0)
     return position[0], position[1], position[2], nothing, nothing
 
 
 @inline
+def _list_steps(stage: Stage, out: Any, rules: FlyingRules) -> int:
+    """`expand` for steps alone, which need no cursor."""
+    own, _, kings, _, _ = stage
+    hops = steps(stage, rules)
+    count = 0
+    for direction in range(4):
+        targets = hops[direction]
+        while targets:
+            target = targets & -targets
+            targets ^= target
+            origin, _ = trace_back(own, 0, target, direction)
+            crowned = origin & kings | target & rules.crowning_row
+            out[count] = _packed(origin, target, 0, crowned != 0)
+            count += 1
+    return count
+
+
+@inline
 def list_moves(position: Position, captures_only: bool, out: Any, rules: FlyingRules) -> int:
-    stage = _start_of(position)
+    stage = start_of(position)
+    if not capturers(stage, rules):
+        return 0 if captures_only else _list_steps(stage, out, rules)
     hops = jumps(stage, rules) if captures_only else legal_hops(stage, rules)
-    return expand(stage, hops, out, rules) if any_of(hops) else 0
+    return expand(stage, hops, out, rules)
 
 
 @inline
 def has_move(position: Position, rules: FlyingRules) -> bool:
-    return any_of(legal_hops(_start_of(position), rules)) != 0
+    stage = start_of(position)
+    return any_of(steps(stage, rules)) != 0 or capturers(stage, rules) != 0
 
 
 @inline
@@ -128,7 +162,7 @@ def play_move(position: Position, move: int, rules: FlyingRules) -> Position:
     """The position after a whole move, in the next player's frame."""
     own, enemy, kings = position
     last = move >> _LAST & 63
-    others, enemy = own ^ 1 << (move >> _FIRST & 63), enemy & ~_captured_by(move)
+    others, enemy = own ^ origin_of(move), enemy & ~_captured_by(move)
     kings = kings & (others | enemy) | move >> _CROWNED << last
     return turned(enemy), turned(others | 1 << last), turned(kings)
 
@@ -154,7 +188,7 @@ def material(position: Position, rules: FlyingRules) -> int:
 @kernel
 def count_leaves(position: Position, depth: int, rules: FlyingRules) -> int:
     """The number of sequences of `depth` plies, at least one, where every path counts."""
-    stage = _start_of(position)
+    stage = start_of(position)
     cursor, leaves = stack_words(CURSOR_WORDS), 0
     enter(cursor, 0, stage, legal_hops(stage, rules))
     move = next_move(cursor, rules)

@@ -1,0 +1,53 @@
+"""What a search asks of the American rules. `core/rules/rulebook.py` documents each function."""
+
+from typing import Any
+
+from checkers_env.core.compiler.intrinsics import pick
+from checkers_env.core.compiler.jit import inline
+from checkers_env.core.rules.american.game import _hop_of, board_of, count_hops, nth_hop, position_key
+from checkers_env.core.rules.american.hops import is_quiet, jumps
+from checkers_env.core.rules.american.moves import captured_by, expand, origin_of
+from checkers_env.core.rules.game import Position, Record, RuleSet, Words
+
+
+@inline
+def square_bits(rules: RuleSet) -> int:
+    return 32
+
+
+@inline
+def list_actions(game: Record, out: Any, rules: RuleSet) -> int:
+    count = count_hops(game, rules)
+    for index in range(count):
+        out[index] = nth_hop(game, index, rules)
+    return count
+
+
+@inline
+def moves_by(game: Record, action: int, out: Any, rules: RuleSet) -> int:
+    hop = _hop_of(action, rules)
+    forward = pick(hop < 64, 1 << (hop & 63), 0)
+    backward = pick(hop < 64, 0, 1 << (hop & 63))
+    return expand(game.own, game.enemy, game.kings, forward, backward, out, board_of(rules))
+
+
+@inline
+def can_capture(position: Position, rules: RuleSet) -> bool:
+    own, enemy, kings = position
+    forward, backward = jumps(own, enemy, kings, own, board_of(rules))
+    return forward | backward != 0
+
+
+@inline
+def is_quiet_move(position: Position, move: int, rules: RuleSet) -> bool:
+    return is_quiet(position[2], origin_of(move), captured_by(move))
+
+
+@inline
+def key_of(position: Position, rules: RuleSet) -> int:
+    return position_key(position[0], position[1])
+
+
+@inline
+def past_key(history: Words, ply: int, rules: RuleSet) -> int:
+    return int(history[ply])
