@@ -9,33 +9,36 @@ rules for unmaking a move. Two tables result, with a byte for each position's nu
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.endgames.numbering import is_possible, number_of, position_of
+from agents.endgames.numbering import is_possible, number_of, numbering_of, position_of
 from checkers_env.lowlevel import (
     MAX_MOVES,
     Position,
+    Record,
+    RuleSet,
     inline,
     kernel,
-    legal_moves,
-    play_move,
+    pack_rules,
     quiet_after,
+    rulebook,
     stack_words,
 )
+from checkers_env.variants import Variant
 
 Bytes = NDArray[np.uint8]
 
 DRAWN = 255
-LONGEST_STRETCH = 60  # with five pieces; it is 38 with four
 _CHUNK = 1 << 20  # positions between chances for Ctrl-C and the progress bar
 
 
 class _Slice(NamedTuple):
     """The working memory for one slice. Its arrays count positions from `first`."""
 
+    numbering: Record
     first: int
     # The moves into position n are `ways_back[offsets[n] : offsets[n + 1]]`. Each is twice the
     # position that the move left, plus one if it is quiet.
@@ -45,22 +48,27 @@ class _Slice(NamedTuple):
     slowest: Bytes  # the longest loss by a move that leaves the slice
 
 
-def solve_slice(tables: Bytes, numbers: range, advance: Callable[[float], object]) -> None:
+def solve_slice(
+    tables: Bytes, numbers: range, variant: Variant, advance: Callable[[float], object]
+) -> None:
     """Fill in `tables[2, numbers]`, given the earlier slices. `advance` is told of positions."""
     plies, stretch = tables
     own_plies, own_stretch = part = tables[:, numbers.start : numbers.stop]
     part[:] = DRAWN
-    offsets, counts = np.zeros(len(numbers) + 1, np.int32), np.zeros((2, len(numbers)), np.uint8)
-    work = _Slice(numbers.start, offsets, offsets[:0], *counts)
+    rules = pack_rules(variant.rules, variant)
+    offsets = np.zeros(len(numbers) + 1, np.int32)
+    open_moves, slowest = np.zeros((2, len(numbers)), np.uint8)
+    work = _Slice(numbering_of(variant), numbers.start, offsets, offsets[:0], open_moves, slowest)
 
     def sweep(visit: Callable[..., None], *more: Bytes) -> None:
         for start in numbers[::_CHUNK]:
             stop = min(start + _CHUNK, numbers.stop)
-            visit(work, start, stop, plies, *more)
+            visit(work, start, stop, plies, *more, rules)
             advance((stop - start) / 3)
 
     def work_back(distances: Bytes, quiet_only: int) -> None:
-        distance, last = 0, int(distances.max(initial=0, where=distances != DRAWN))
+        distance = 0
+        last = int(distances.max(initial=0, where=distances != DRAWN))
         while distance <= last:
             last = max(last, _step_back(work, distance, distances, own_plies, quiet_only))
             distance += 1
@@ -80,34 +88,27 @@ def value_of(plies: int) -> int:
 
 
 @inline
-def is_quiet(position: Position, move: int) -> bool:
+def _is_quiet(position: Position, move: int) -> bool:
     return quiet_after(move, position[2], 0) != 0
 
 
-@inline
-def moves_in(position: Position, out: Any) -> int:
-    return legal_moves(position[0], position[1], position[2], 1, out)
-
-
-@inline
-def after(position: Position, move: int) -> Position:
-    return play_move(position[0], position[1], position[2], move)
-
-
 @kernel
-def _list_moves(work: _Slice, start: int, stop: int, plies: Bytes) -> None:
+def _list_moves(work: _Slice, start: int, stop: int, plies: Bytes, rules: RuleSet) -> None:
     """Count the moves into each position or, once `ways_back` has room, note them there.
 
     Moves that leave the slice are settled at once. A win by one may yet be bettered.
     """
     moves = stack_words(MAX_MOVES)
     for number in range(start, stop):
-        position, source = position_of(number), number - work.first
-        if not is_possible(position):
+        position = position_of(number, work.numbering)
+        if not is_possible(position, work.numbering):
             continue
-        open_moves, fastest, slowest = 0, DRAWN, 0
-        for index in range(moves_in(position, moves)):
-            reached = number_of(after(position, moves[index]))
+        source = number - work.first
+        open_moves = slowest = 0
+        fastest = DRAWN
+        for index in range(rulebook.list_moves(position, False, moves, rules)):
+            move = moves[index]
+            reached = number_of(rulebook.play_move(position, move, rules), work.numbering)
             target = reached - work.first
             if target < 0 and value_of(plies[reached]) > 0:
                 slowest = max(slowest, plies[reached] + 1)
@@ -117,10 +118,11 @@ def _list_moves(work: _Slice, start: int, stop: int, plies: Bytes) -> None:
                 fastest = min(fastest, plies[reached] + 1)
             elif len(work.ways_back):
                 work.offsets[target] -= 1
-                work.ways_back[work.offsets[target]] = 2 * source + is_quiet(position, moves[index])
+                work.ways_back[work.offsets[target]] = 2 * source + _is_quiet(position, move)
             else:
                 work.offsets[target] += 1
-        work.open_moves[source], work.slowest[source] = open_moves, slowest
+        work.open_moves[source] = open_moves
+        work.slowest[source] = slowest
         plies[number] = fastest if open_moves else slowest
 
 
@@ -132,11 +134,13 @@ def _step_back(work: _Slice, distance: int, distances: Bytes, plies: Bytes, quie
         if distances[target] != distance:
             continue
         for way in range(work.offsets[target], work.offsets[target + 1]):
-            source, quiet = work.ways_back[way] >> 1, work.ways_back[way] & 1
+            source = work.ways_back[way] >> 1
+            quiet = work.ways_back[way] & 1
             if quiet < quiet_only or distances[source] <= distance + 1:
                 continue
             if value_of(plies[target]) < 0:
-                distances[source], largest = distance + 1, max(largest, distance + 1)
+                distances[source] = distance + 1
+                largest = max(largest, distance + 1)
                 continue
             work.open_moves[source] -= 1
             if not work.open_moves[source]:
@@ -146,22 +150,29 @@ def _step_back(work: _Slice, distance: int, distances: Bytes, plies: Bytes, quie
 
 
 @kernel
-def _begin_stretches(work: _Slice, start: int, stop: int, plies: Bytes, stretch: Bytes) -> None:
+def _begin_stretches(
+    work: _Slice, start: int, stop: int, plies: Bytes, stretch: Bytes, rules: RuleSet
+) -> None:
     """Settle the stretches that need no quiet move, and count the loser's quiet moves."""
     moves = stack_words(MAX_MOVES)
     for number in range(start, stop):
-        source, value = number - work.first, value_of(plies[number])
-        # This count never runs out, as befits a position that is not lost.
-        work.open_moves[source], work.slowest[source] = MAX_MOVES, 0
+        source = number - work.first
+        work.open_moves[source] = MAX_MOVES  # never runs out, as befits a position that is not lost
+        work.slowest[source] = 0
+        value = value_of(plies[number])
         if not value:
             continue
-        position = position_of(number)
-        count, quiet_moves = moves_in(position, moves), 0
+        position = position_of(number, work.numbering)
+        count = rulebook.list_moves(position, False, moves, rules)
+        quiet_moves = 0
         for index in range(count):
-            if is_quiet(position, moves[index]):
+            move = moves[index]
+            if _is_quiet(position, move):
                 quiet_moves += 1
-            elif value > 0 and value_of(plies[number_of(after(position, moves[index]))]) < 0:
-                stretch[number] = 1
+            elif value > 0:
+                reached = number_of(rulebook.play_move(position, move, rules), work.numbering)
+                if value_of(plies[reached]) < 0:
+                    stretch[number] = 1
         if value < 0:
             work.open_moves[source] = quiet_moves
             if not quiet_moves:

@@ -18,30 +18,33 @@ from agents.endgames import solving
 from agents.endgames.numbering import slices_up_to
 from agents.endgames.solving import Bytes
 from agents.progress import progress_bar
+from checkers_env.variants import AMERICAN, Variant
 
 _FORMAT = 2  # raise it when the numbering or the meaning of an entry changes
 
 
-def cache_path(pieces: int, folder: str | os.PathLike[str] | None) -> Path:
+def cache_path(pieces: int, variant: Variant, folder: str | os.PathLike[str] | None) -> Path:
     folder = folder or os.environ.get("CHECKERS_CACHE_DIR")
     folder = folder or platformdirs.user_cache_dir("checkers-env", appauthor=False)
-    return Path(folder).expanduser() / f"endgames-{pieces}-v{_FORMAT}.bin"
+    game = "" if variant is AMERICAN else f"{variant}-"
+    return Path(folder).expanduser() / f"endgames-{game}{pieces}-v{_FORMAT}.bin"
 
 
-def open_tables(path: Path, pieces: int, progress: bool) -> Bytes:
+def open_tables(path: Path, pieces: int, variant: Variant, progress: bool) -> Bytes:
     """`[2, positions]`, mapped from the file, once whatever it lacks has been solved."""
-    file = _File(path, slices_up_to(pieces))
+    file = _File(path, slices_up_to(pieces, variant))
     missing = [numbers for numbers in file.slices if file.read(numbers) is None]
     if missing:
         # In memory, since a write to a mapped file kills the process if the disk is full.
-        tables, saving = np.empty((2, file.positions), np.uint8), True
+        tables = np.empty((2, file.positions), np.uint8)
+        saving = True
         with progress_bar("Solving endgames", sum(map(len, missing)), progress) as advance:
             for numbers in file.slices:
                 part = tables[:, numbers.start : numbers.stop]
                 if (stored := file.read(numbers)) is not None:
                     part[:] = stored
                     continue
-                solving.solve_slice(tables, numbers, advance)
+                solving.solve_slice(tables, numbers, variant, advance)
                 saving = saving and file.write(numbers, part)
         if not saving:
             return tables
@@ -51,11 +54,14 @@ def open_tables(path: Path, pieces: int, progress: bool) -> Bytes:
 
 class _File:
     def __init__(self, path: Path, slices: list[range]) -> None:
-        self.path, self.slices, self.positions = path, slices, slices[-1].stop
+        self.path = path
+        self.slices = slices
+        self.positions = slices[-1].stop
 
     def read(self, numbers: range) -> Bytes | None:
         """A slice's two rows, or `None` if they are missing or damaged."""
-        rows, checksum = np.empty((2, len(numbers)), np.uint8), bytearray(4)
+        rows = np.empty((2, len(numbers)), np.uint8)
+        checksum = bytearray(4)
         with suppress(OSError), self.path.open("rb") as file:
             for place, content in zip(self._places(numbers), (*rows, checksum), strict=True):
                 file.seek(place)

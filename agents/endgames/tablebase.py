@@ -1,4 +1,4 @@
-"""Every endgame of up to five pieces, solved."""
+"""Every endgame with few pieces, solved."""
 
 import os
 from collections.abc import Callable
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.endgames import lookup, solving, storage
-from agents.endgames.numbering import FIRST, MAX_PIECES
+from agents.endgames.numbering import MAX_PIECES, numbering_of
 from checkers_env import Board, Move, Rules, lowlevel
+from checkers_env.board import options_of
 from checkers_env.opponents import require_a_move, require_variant
 from checkers_env.support.checks import brief, whole_number
-from checkers_env.variants import AMERICAN
+from checkers_env.variants import AMERICAN, Variant, variant_of
 
 __all__ = ["Probe", "Tablebase"]
 
@@ -37,42 +38,49 @@ class Tablebase:
     The tables are solved on first use and cached. They assume compulsory capture.
 
     Args:
-        pieces: The most pieces on the board, from 2 to 5.
+        pieces: The most pieces on the board, from 2 to 5, or on 6x6 to 6.
+        variant: `"american"` or `"american-6x6"`.
         cache: The folder for the tables. The default is `$CHECKERS_CACHE_DIR`, or else the user's
             cache folder.
         progress: Show a progress bar while solving, in a terminal or a notebook.
     """
 
-    variant = AMERICAN
-
     def __init__(
         self,
         pieces: int = DEFAULT_PIECES,
         *,
+        variant: Variant | str = "american",
         cache: str | os.PathLike[str] | None = None,
         progress: bool = True,
     ) -> None:
-        self.pieces = whole_number("pieces", pieces, 2, MAX_PIECES)
-        self.path = storage.cache_path(self.pieces, cache)
-        self.tables = lookup.Tables(*storage.open_tables(self.path, self.pieces, progress))
-        self._longest_stretch = int(self.tables.stretch.view(np.int8).max())  # `DRAWN` reads as -1
+        self.variant = variant_of(variant)
+        if self.variant not in MAX_PIECES:
+            games = " and ".join(map(str, MAX_PIECES))
+            raise ValueError(f"there are endgame tables for {games}, and none for {self.variant}")
+        self.pieces = whole_number("pieces", pieces, 2, MAX_PIECES[self.variant])
+        self.path = storage.cache_path(self.pieces, self.variant, cache)
+        plies, stretch = storage.open_tables(self.path, self.pieces, self.variant, progress)
+        self.tables = lookup.Tables(plies, stretch, numbering_of(self.variant))
+        self._official = lowlevel.pack_rules(self.variant.rules, self.variant)
+        self._longest_stretch = int(stretch.view(np.int8).max())  # `DRAWN` reads as -1
 
     def probe(self, board: Board) -> Probe:
         """The value of a position. In mid-jump, that of the best way to finish."""
         games = self._games_of(board)
         if board.jumping:
             return max(self.move_values(board).values(), key=merit)
-        plies = lookup.plies_of(games, 0, self.tables.plies)
+        plies = self._plies_after(games, 0)
         value = solving.value_of(plies)
         return Probe(value, plies if value else 0)
 
     def move_values(self, board: Board) -> dict[Move, Probe]:
         """What each legal move is worth to the side that plays it. The plies include the move."""
-        games, values = self._games_of(board), {}
-        for move in lowlevel.packed_moves(board):
-            plies = lookup.plies_of(games, move, self.tables.plies)
+        games = self._games_of(board)
+        values = {}
+        for option in options_of(board):
+            plies = self._plies_after(games, option.word)
             value = -solving.value_of(plies)
-            values[lowlevel.unpack_move(move, board.turn)] = Probe(value, plies + 1 if value else 0)
+            values[option.move] = Probe(value, plies + 1 if value else 0)
         return values
 
     def choose(self, board: Board) -> Move:
@@ -81,26 +89,47 @@ class Tablebase:
         Unlike `probe` this heeds the board's draw rules: it keeps clear of them when it is winning,
         and makes for them when it is lost.
         """
-        games = self._games_of(board)
-        history, rules = lowlevel.arrays_of(board)[1], lowlevel.pack_rules(board.rules)
-        move = lookup.best_move(games, history, rules, self.tables)
-        if not move:
+        games = self._games_of(board).repeat(2)
+        options = options_of(board)
+        if not options:
             require_a_move(board)
-        return lowlevel.unpack_move(move, board.turn)
+        history = np.append(lowlevel.arrays_of(board)[1], 0)
+        rules = lowlevel.pack_rules(board.rules, self.variant)
+        return options[lookup.best_move(games, history, self.tables, rules)].move
 
     def fits(self, rules: Rules) -> bool:
         """Whether capture is compulsory, and the limit on quiet plies spoils no win."""
         spoiled = rules.quiet_plies and rules.quiet_plies < self._longest_stretch
         return bool(rules.forced_capture and not spoiled)
 
+    def critical_positions(self, count: int, rng: np.random.Generator) -> "Sample":
+        """A fair draw among the positions in which some move throws away a win or a draw."""
+        return self._draw(lookup.keep_critical, count, rng)
+
+    def winnable_positions(self, count: int, rng: np.random.Generator) -> "Sample":
+        """A fair draw among the positions that can be won within the official draw rules."""
+        return self._draw(lookup.keep_winnable, count, rng)
+
     def games(self, numbers: lowlevel.Words) -> lowlevel.Records:
         """The positions with these numbers as judged `GAME` records, with Black to move."""
         games = np.zeros(len(numbers), lowlevel.GAME)
-        lookup.write_positions(np.ascontiguousarray(numbers), games)
+        numbers = np.ascontiguousarray(numbers)
+        lookup.write_games(numbers, games, self.tables.numbering, self._official)
         return games
 
+    def boards(self, numbers: lowlevel.Words) -> list[Board]:
+        """The positions with these numbers. Black and White take turns to be the side to move."""
+        games = self.games(numbers)
+        games["turn"] = np.arange(len(games)) % 2
+        history = np.zeros((len(games), 0), np.int64)
+        return [
+            lowlevel.board_from_arrays(games, history, row, self.variant.rules, self.variant)
+            for row in range(len(games))
+        ]
+
     def __repr__(self) -> str:
-        return f"Tablebase(pieces={self.pieces})"
+        game = "" if self.variant is AMERICAN else f", variant={self.variant.name!r}"
+        return f"Tablebase(pieces={self.pieces}{game})"
 
     def _games_of(self, board: Board) -> lowlevel.Records:
         if not isinstance(board, Board):
@@ -114,40 +143,37 @@ class Tablebase:
             raise ValueError(f"{board!r} has {pieces} pieces, and the tables end at {self.pieces}")
         return games
 
-    def critical_positions(self, count: int, rng: np.random.Generator) -> "Sample":
-        """A fair draw among the positions in which some move throws away a win or a draw."""
-        return self._draw(lookup.keep_critical, count, rng)
-
-    def winnable_positions(self, count: int, rng: np.random.Generator) -> "Sample":
-        """A fair draw among the positions that can be won within the official draw rules."""
-        return self._draw(lookup.keep_winnable, count, rng)
+    def _plies_after(self, games: lowlevel.Records, move: int) -> int:
+        number = lookup.number_after(games, move, self.tables.numbering, self._official)
+        return int(self.tables.plies[number])
 
     def _draw(self, keep: Callable[..., int], count: int, rng: np.random.Generator) -> "Sample":
-        def kept(tickets: lowlevel.Words) -> lowlevel.Words:
-            return tickets[: keep(tickets, self.tables, lowlevel.pack_rules(Rules()))]
-
-        total = int(FIRST[self.pieces + 1])
-        if self.pieces <= DEFAULT_PIECES:
-            numbers = kept(np.arange(total))
-            drawn = rng.choice(numbers, min(count, len(numbers)), replace=False)
-            return Sample(drawn, exact=count >= len(numbers))
-        drawn = np.zeros(0, np.int64)  # there are too many to list, so try some by lot
-        while len(drawn) < count:
-            drawn = np.union1d(drawn, kept(rng.integers(total, size=4 * count)))
-        return Sample(rng.choice(drawn, count, replace=False), exact=False)
+        """Sift a random subset of all numbers, and a larger one if it leaves too few."""
+        total = len(self.tables.plies)
+        size = 4 * count
+        while True:
+            numbers = rng.choice(total, min(size, total), replace=False)
+            kept = keep(numbers, self.tables, self._official)
+            if kept >= count or size >= total:
+                exact = size >= total and kept <= count
+                return Sample(self, numbers[: min(kept, count)].copy(), exact)
+            size *= 2
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The tables come from the cache, however they were numbered when this was pickled."""
-        vars(self).update(vars(Tablebase(state["pieces"], cache=state["path"].parent)))
+        variant = state.get("variant", AMERICAN)
+        opened = Tablebase(state["pieces"], variant=variant, cache=state["path"].parent)
+        vars(self).update(vars(opened))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"pieces": self.pieces, "path": self.path}
+        return {"pieces": self.pieces, "variant": self.variant, "path": self.path}
 
 
 @dataclass(frozen=True)
 class Sample:
     """Positions by their numbers. It is `exact` if it holds all that there are of its kind."""
 
+    tablebase: Tablebase
     numbers: lowlevel.Words
     exact: bool
 
@@ -155,18 +181,9 @@ class Sample:
         return len(self.numbers)
 
     def boards(self, start: int, stop: int) -> list[Board]:
-        return boards_of(self.numbers[start:stop])
+        return self.tablebase.boards(self.numbers[start:stop])
 
 
 def merit(probe: Probe) -> tuple[int, int]:
     """Sorts results from the fastest loss to the fastest win."""
     return probe.value, -probe.value * probe.plies
-
-
-def boards_of(numbers: lowlevel.Words) -> list[Board]:
-    """The positions with these numbers. Black and White take turns to be the side to move."""
-    games, rules = np.zeros(len(numbers), lowlevel.GAME), Rules()
-    lookup.write_positions(np.ascontiguousarray(numbers), games)
-    games["turn"] = np.arange(len(numbers)) % 2
-    history = np.zeros((len(numbers), 0), np.int64)
-    return [lowlevel.board_from_arrays(games, history, row, rules) for row in range(len(numbers))]

@@ -1,18 +1,20 @@
 import csv
 import os
 import pickle
+import zlib
 
-import numba
 import numpy as np
 import pytest
 
 import agents
 from agents.endgames import lookup, solving, storage
-from agents.endgames.numbering import FIRST, slices_up_to
-from agents.endgames.tablebase import boards_of, merit
+from agents.endgames.numbering import numbering_of, slices_up_to
+from agents.endgames.tablebase import merit
 from checkers_env import Board, IllegalMoveError, Rules, lowlevel
-from tests import plain_rules
+from checkers_env.variants import AMERICAN, AMERICAN_6X6
+from tests.agent.endgames.recurrence import check_recurrence, is_possible
 
+FIRST = numbering_of(AMERICAN)["first"]
 THREE_AND_FOUR = ["three_pieces", pytest.param("four_pieces", marks=pytest.mark.slow)]
 
 
@@ -27,10 +29,9 @@ def census(tablebase, pieces):
     bits = np.array([word.bit_count() for word in range(2**16)], np.uint8)
     kinds = []
     for part in np.array_split(numbers, 32):
-        games = np.zeros(len(part), lowlevel.GAME)
-        lookup.write_positions(part, games)
+        games = tablebase.games(part)
         own, enemy, kings = games["own"], games["enemy"], games["kings"]
-        possible = (own & lowlevel.CROWNING_ROW | enemy & lowlevel.HOME_ROW) & ~kings == 0
+        possible = (own & 0xF0000000 | enemy & 0xF) & ~kings == 0
         sets = own & kings, own & ~kings, enemy & kings, enemy & ~kings
         counts = [bits[squares & 0xFFFF] + bits[squares >> 16] for squares in sets]
         kinds.append(np.dot([1000, 100, 10, 1], counts) * (possible & (own > 0) & (enemy > 0)))
@@ -63,16 +64,21 @@ def test_every_row_of_a_second_solver(tablebase, shared_data):
     assert all(tablebase.probe(Board(row[10])) == (1, int(row[8])) for row in rows)
 
 
+def number_of(board, tablebase):
+    rules = lowlevel.pack_rules(board.rules, board.variant)
+    return lookup.number_after(lowlevel.arrays_of(board)[0], 0, tablebase.tables.numbering, rules)
+
+
 def test_values_and_stretches_follow_from_the_moves(tablebase):
     def stretch_of(board):
-        return lookup.plies_of(lowlevel.arrays_of(board)[0], 0, tablebase.tables.stretch)
+        return int(tablebase.tables.stretch[number_of(board, tablebase)])
 
     decided = np.flatnonzero(
         (tablebase.tables.plies > 0) & (tablebase.tables.plies != solving.DRAWN)
     )
     rng = np.random.default_rng(0)
     numbers = [*rng.choice(decided, 200), *tablebase.critical_positions(200, rng).numbers]
-    for board in boards_of(numbers):
+    for board in tablebase.boards(numbers):
         probe, values, stretches = tablebase.probe(board), tablebase.move_values(board), []
         assert probe == max(values.values(), key=merit) == values[tablebase.choose(board)]
         for move in (move for move in values if values[move].value == probe.value):
@@ -86,6 +92,15 @@ def test_values_and_stretches_follow_from_the_moves(tablebase):
 
 def test_every_win_fits_within_the_official_draw_rules(tablebase):
     assert tablebase.tables.stretch[tablebase.tables.plies != solving.DRAWN].max() <= 38
+    assert tablebase.fits(Rules())
+
+
+def test_the_rules_that_the_tables_fit(three_pieces):
+    longest = int(three_pieces.tables.stretch[three_pieces.tables.plies != solving.DRAWN].max())
+    assert three_pieces.fits(Rules(quiet_plies=None))
+    assert three_pieces.fits(Rules(quiet_plies=longest))
+    assert not three_pieces.fits(Rules(quiet_plies=longest - 1))
+    assert not three_pieces.fits(Rules(forced_capture=False))
 
 
 def test_the_longest_win_takes_as_long_as_promised(tablebase):
@@ -121,7 +136,7 @@ def test_in_mid_jump_the_move_is_finished(three_pieces):
 def test_the_defender_holds_a_draw_by_rule_that_the_longest_defence_would_miss(three_pieces):
     stretch, differing = three_pieces.tables.stretch, 0
     lost = np.flatnonzero((three_pieces.tables.plies % 2 == 0) & (stretch > 3))[::400]
-    for number, board in zip(lost, boards_of(lost), strict=True):
+    for number, board in zip(lost, three_pieces.boards(lost), strict=True):
         rules = Rules(quiet_plies=int(stretch[number]) - 1)
         result = agents.match(three_pieces, three_pieces, openings=[board], rules=rules)
         assert result.draws == 2
@@ -153,6 +168,17 @@ def test_what_it_cannot_know_is_refused(three_pieces):
         three_pieces.choose(Board("B:W5:B"))
     with pytest.raises(ValueError, match="from 2 to 5"):
         agents.Tablebase(6)
+    with pytest.raises(ValueError, match="from 2 to 6"):
+        agents.Tablebase(7, variant="american-6x6")
+    with pytest.raises(ValueError, match="american and american-6x6, and none for russian"):
+        agents.Tablebase(variant="russian")
+    with pytest.raises(ValueError, match="plays american, but this game is american-6x6"):
+        three_pieces.probe(Board("B:W14:B5", variant="american-6x6"))
+
+
+def test_the_file_is_the_one_that_releases_cached(three_pieces):
+    assert three_pieces.path.name == "endgames-3-v2.bin"
+    assert zlib.crc32(three_pieces.path.read_bytes()) == 2558986056
 
 
 def test_the_cache_is_used(tmp_path, monkeypatch):
@@ -188,13 +214,13 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path):
 
 
 def test_an_interrupted_solving_goes_on_where_it_stopped(tmp_path, monkeypatch, three_pieces):
-    slices, solved, solve = slices_up_to(3), [], solving.solve_slice
+    slices, solved, solve = slices_up_to(3, AMERICAN), [], solving.solve_slice
 
-    def solve_until_interrupted(tables, numbers, advance):
+    def solve_until_interrupted(tables, numbers, *more):
         solved.append(numbers)
         if len(solved) == 15:
             raise KeyboardInterrupt
-        solve(tables, numbers, advance)
+        solve(tables, numbers, *more)
 
     monkeypatch.setattr(solving, "solve_slice", solve_until_interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -211,37 +237,17 @@ def test_a_pickle_holds_no_tables(three_pieces):
     assert pickle.loads(content).probe(Board("B:W11:B2,4")) == (1, 61)
 
 
-def assert_recurrence(tablebase, numbers):
-    """Each value is the best that a move leads to, by rules that share nothing with the solver."""
-    for board in boards_of(numbers):
-        pieces = {square: tuple(piece) for square, piece in board.pieces.items()}
-        results = []
-        for move in plain_rules.moves(pieces, board.turn):
-            after = plain_rules.fen(plain_rules.play(pieces, move), 1 - board.turn)
-            value, plies = tablebase.probe(Board(after))
-            results.append((-value, plies + 1 if value else 0))
-        best = max(results, key=lambda each: (each[0], -each[0] * each[1]), default=(-1, 0))
-        assert tablebase.probe(board) == best, board.fen()
-
-
-def possible(numbers):
-    games = np.zeros(len(numbers), lowlevel.GAME)
-    lookup.write_positions(numbers, games)
-    men = games["own"] & lowlevel.CROWNING_ROW | games["enemy"] & lowlevel.HOME_ROW
-    return numbers[men & ~games["kings"] == 0]
-
-
 @pytest.mark.slow
 def test_a_slice_of_five_pieces(four_pieces, monkeypatch):
     """Three kings against two, which rests on four pieces alone."""
-    tables = np.empty((2, FIRST[6]), np.uint8)
-    tables[:, : FIRST[5]] = four_pieces.tables
-    number = numba.njit(lambda: lookup.number_of((0b111, 0b11000, 0b11111)))()
-    [numbers] = [numbers for numbers in slices_up_to(5) if number in numbers]
-    solving.solve_slice(tables, numbers, lambda positions: None)
+    tables = np.zeros((2, FIRST[6]), np.uint8)
+    tables[:, : FIRST[5]] = four_pieces.tables[:2]
+    number = number_of(Board("B:WK4,K5:BK1,K2,K3"), four_pieces)
+    [numbers] = [numbers for numbers in slices_up_to(5, AMERICAN) if number in numbers]
+    solving.solve_slice(tables, numbers, AMERICAN, lambda positions: None)
     monkeypatch.setattr(storage, "open_tables", lambda *arguments: tables)
-    rng = np.random.default_rng(0)
-    assert_recurrence(agents.Tablebase(5), rng.integers(numbers.start, numbers.stop, 2000))
+    sample = np.random.default_rng(0).integers(numbers.start, numbers.stop, 2000)
+    assert check_recurrence(agents.Tablebase(5), sample) == 2000
 
 
 @pytest.mark.slow
@@ -250,32 +256,54 @@ def test_all_five_piece_tables_if_they_have_been_solved():
     if "CHECKERS_FIVE_PIECES" not in os.environ:
         pytest.skip("solving five pieces takes minutes")
     tablebase = agents.Tablebase(5, cache=os.environ["CHECKERS_FIVE_PIECES"])
-    plies, stretch = tablebase.tables
+    plies, stretch, _ = tablebase.tables
     total = 0
     for start in range(FIRST[5], FIRST[6], 2**21):
-        games = np.zeros(min(2**21, FIRST[6] - start), lowlevel.GAME)
-        lookup.write_positions(start + np.arange(len(games)), games)
-        men = games["own"] & lowlevel.CROWNING_ROW | games["enemy"] & lowlevel.HOME_ROW
-        total += ((men & ~games["kings"] == 0) & (games["own"] > 0) & (games["enemy"] > 0)).sum()
+        games = tablebase.games(np.arange(start, min(start + 2**21, FIRST[6])))
+        total += (is_possible(games, tablebase) & (games["own"] > 0) & (games["enemy"] > 0)).sum()
     assert total == 139_450_808
     assert plies.max(initial=0, where=plies != solving.DRAWN) == 162
-    assert stretch.max(initial=0, where=plies != solving.DRAWN) == solving.LONGEST_STRETCH < 80
-    rng = np.random.default_rng(0)
-    numbers = possible(rng.integers(FIRST[5], FIRST[6], 150_000))
-    assert_recurrence(
-        tablebase, np.concatenate([numbers, np.flatnonzero(plies // 10 == 15)[:5000]])
-    )
+    assert stretch.max(initial=0, where=plies != solving.DRAWN) == 60
+    numbers = np.random.default_rng(0).integers(FIRST[5], FIRST[6], 150_000)
+    longest = np.flatnonzero(plies // 10 == 15)[:5000]
+    assert check_recurrence(tablebase, np.concatenate([numbers, longest])) > 90_000
 
 
 def test_values_follow_from_the_independent_rules(tablebase):
     numbers = np.random.default_rng(0).integers(FIRST[2], len(tablebase.tables.plies), 500)
-    assert_recurrence(tablebase, possible(numbers))
+    assert check_recurrence(tablebase, numbers) > 300
 
 
-def test_samples_from_tables_too_large_to_list(three_pieces, monkeypatch):
+def test_samples_are_fair_and_know_when_they_are_whole(three_pieces):
     every = three_pieces.critical_positions(10**7, np.random.default_rng(0))
-    monkeypatch.setattr("agents.endgames.tablebase.DEFAULT_PIECES", 2)
     sample = three_pieces.critical_positions(3000, np.random.default_rng(0))
     assert (every.exact, sample.exact, len(set(sample.numbers))) == (True, False, 3000)
     assert np.isin(sample.numbers, every.numbers).all()
     assert sample.numbers.mean() == pytest.approx(every.numbers.mean(), rel=0.03)
+    assert three_pieces.critical_positions(len(every), np.random.default_rng(0)).exact
+    assert not three_pieces.critical_positions(len(every) - 1, np.random.default_rng(0)).exact
+
+
+@pytest.mark.slow
+def test_every_position_of_three_pieces_on_6x6():
+    tablebase = agents.Tablebase(3, variant="american-6x6")
+    # 12 squares take any of the four kinds of piece, and the 6 of the end rows take three.
+    ways = np.polynomial.Polynomial([1, 4]) ** 12 * np.polynomial.Polynomial([1, 3]) ** 6
+    numbers = np.arange(1, len(tablebase.tables.plies))
+    assert check_recurrence(tablebase, numbers) == ways.coef[1:4].sum()
+
+
+@pytest.mark.slow
+def test_6x6_as_a_player_and_a_pickle():
+    tablebase = pickle.loads(pickle.dumps(agents.Tablebase(4, variant="american-6x6")))
+    assert repr(tablebase) == "Tablebase(pieces=4, variant='american-6x6')"
+    assert tablebase.path.name == "endgames-american-6x6-4-v2.bin"
+    rng = np.random.default_rng(0)
+    assert check_recurrence(tablebase, tablebase.critical_positions(2000, rng).numbers) == 2000
+    for board in tablebase.winnable_positions(100, rng).boards(0, 100):
+        assert board.variant is AMERICAN_6X6
+        winner = board.turn
+        for _ in range(tablebase.probe(board).plies):
+            assert board.outcome() is None
+            board.push(tablebase.choose(board))
+        assert board.outcome().winner == winner
