@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from agents import checkpoints, networks
-from agents.endgames.tablebase import DEFAULT_PIECES, Tablebase
+from agents.endgames.tablebase import Tablebase
 from agents.search.analysis import Limits
 from agents.search.engine.player import Engine
 from agents.search.exact.player import SearchPlayer
@@ -19,7 +19,7 @@ from checkers_env.opponents import Policy
 from checkers_env.support.checks import brief, real_number
 from checkers_env.support.files import replace_file
 from checkers_env.terms import Rules
-from checkers_env.variants import AMERICAN, Variant
+from checkers_env.variants import AMERICAN, Variant, variant_of
 
 __all__ = ["Agent", "load"]
 
@@ -50,10 +50,9 @@ class Agent:
     ) -> None:
         if not isinstance(network, nn.Module):
             raise ValueError(f"a network is a torch.nn.Module, not {brief(network)}")
-        if not isinstance(rules, Rules | None):
-            raise ValueError(f"rules must be a Rules or None, not {brief(rules)}")
-        self.network, self.variant = network, networks.variant_played(network, variant)
-        self.rules = rules or self.variant.rules
+        self.network = network
+        self.variant = networks.variant_played(network, variant)
+        self.rules = self.variant.rules_from(rules)
 
     def __call__(self, obs: Any, mask: Any) -> NDArray[np.int64]:
         actions: NDArray[np.int64] = _legal(self._forward(obs)[0], mask).argmax(-1)
@@ -80,8 +79,7 @@ class Agent:
         self, depth: int | None = None, *, seconds: float | None = None
     ) -> SearchPlayer:
         """A player that searches `depth` plies and then captures, or for `seconds` a move."""
-        self._require_american("with_search")
-        return SearchPlayer(self, depth=depth, seconds=seconds)
+        return SearchPlayer(self, Limits(seconds=seconds, depth=depth))
 
     def with_engine(
         self,
@@ -89,25 +87,20 @@ class Agent:
         seconds: float | None = None,
         nodes: int | None = None,
         depth: int | None = None,
-        tablebase: Tablebase | int = DEFAULT_PIECES,
+        tablebase: Tablebase | int | None = None,
         megabytes: int = 32,
     ) -> Engine:
         """The strongest player: a selective search, which stops at the first of its limits.
 
         Args:
             seconds, nodes, depth: Limits for each move. Without `seconds`, play is reproducible.
-            tablebase: Endgame tables, or the number of pieces that they cover: 0 for none. Tables
-                that are not in the cache are solved now.
+            tablebase: Endgame tables, or the number of pieces that they cover: 0 for none. By
+                default four, in the games that have tables. Any not in the cache are solved now.
             megabytes: The most memory for what it remembers from move to move.
         """
-        self._require_american("with_engine")
+        limits = Limits(seconds, nodes, depth)
         return Engine(
-            self.network,
-            seconds=seconds,
-            nodes=nodes,
-            depth=depth,
-            tablebase=tablebase,
-            megabytes=megabytes,
+            self.network, limits, variant=self.variant, tablebase=tablebase, megabytes=megabytes
         )
 
     def with_mcts(
@@ -124,21 +117,16 @@ class Agent:
         return MctsPlayer(self, Limits(seconds=seconds, nodes=simulations))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights and the variant to one file, which `agents.load` reads."""
+        """Write the weights, the variant and the rules to one file, which `agents.load` reads."""
         if not isinstance(path, str | os.PathLike):
             raise ValueError(f"an agent is saved to the path of a file, not to {brief(path)}")
-        replace_file(os.path.expanduser(path), checkpoints.encode(self.network, self.variant))
+        content = checkpoints.encode(self.network, self.variant, rules=self.rules)
+        replace_file(os.path.expanduser(path), content)
 
     def __repr__(self) -> str:
         weights = sum(weight.numel() for weight in self.network.parameters())
         game = "" if self.variant is AMERICAN else f", for {self.variant}"
         return f"<Agent: {type(self.network).__name__} of {weights:,} weights{game}>"
-
-    def _require_american(self, method: str) -> None:
-        if self.variant is not AMERICAN:
-            raise ValueError(
-                f"{method} plays American checkers only, not {self.variant}: use with_mcts"
-            )
 
     def _forward(self, obs: Any) -> tuple[Floats, Floats]:
         planes, shape = np.asarray(obs), self.variant.observation_shape
@@ -182,12 +170,21 @@ class _Sampler:
         return actions
 
 
-def load(source: str | os.PathLike[str], *, network: networks.Source | None = None) -> Agent:
+def load(
+    source: str | os.PathLike[str],
+    *,
+    network: networks.Source | None = None,
+    variant: Variant | str | None = None,
+) -> Agent:
     """The agent in a run folder or a checkpoint file, or a shipped one.
 
     Args:
         source: A path, `"pretrained"` for the newest shipped agent, or `"pretrained-1"`.
         network: For a run with your own network: its class, or a module of the same shape.
+        variant: The game that it must play. It picks among the shipped agents.
     """
-    checkpoint = checkpoints.read(checkpoints.find(source))
-    return Agent(checkpoint.restore(network).eval(), variant=checkpoint.variant)
+    checkpoint = checkpoints.read(checkpoints.find(source, variant))
+    if variant is not None and variant_of(variant) is not checkpoint.variant:
+        raise ValueError(f"{os.fspath(source)} plays {checkpoint.variant} checkers, not {variant}")
+    restored = checkpoint.restore(network).eval()
+    return Agent(restored, variant=checkpoint.variant, rules=checkpoint.rules)

@@ -1,7 +1,10 @@
-"""The networks. Each has `forward(obs[B, planes, n, n]) -> (logits[B, actions], value[B])`."""
+"""The networks. Each has `forward(obs[B, planes, n, n]) -> (logits[B, actions], value[B])`.
+
+A user's may return a dict of further outputs as well.
+"""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -13,9 +16,12 @@ from agents.evaluator import Evaluator as Evaluator  # released pickles name it 
 from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
-__all__ = ["MLP", "ConvNet", "ExpertNet", "WithEvaluator"]
+__all__ = ["MLP", "ConvNet", "ExpertNet", "HopNet", "WithEvaluator"]
 
 Source = nn.Module | Callable[..., nn.Module]  # a network, or a class or function that makes one
+
+_RADIUS = 4  # the rows and columns that a `HopNet` sees on each side of a hop
+_DIRECTIONS = [(1, -1), (1, 1), (-1, -1), (-1, 1)]  # rows down and columns right, as in actions
 
 
 def dark_squares(planes: Tensor) -> Tensor:
@@ -62,7 +68,7 @@ class MLP(nn.Module):
 
 
 class ExpertNet(nn.Module):
-    """Expert iteration's network: a residual MLP, and beside it a small evaluator for the search.
+    """A residual MLP, and beside it a small evaluator for the search.
 
     It reads the five planes of pieces, and with `draw_planes` also the two of the draw rules.
     """
@@ -77,23 +83,22 @@ class ExpertNet(nn.Module):
         evaluator_width: int = WIDTH,
         phases: int = 1,
         draw_planes: bool = False,
+        variant: Variant | str = AMERICAN,
     ) -> None:
         super().__init__()
-        self.evaluator = new_evaluator(width=evaluator_width, phases=phases)
+        self.variant = game = variant_of(variant)
+        self.evaluator = new_evaluator(width=evaluator_width, phases=phases, variant=game)
         self.draw_planes = bool(draw_planes)
         sizes = {"evaluator_width": int(evaluator_width), "phases": int(phases)}
         sizes["draw_planes"] = self.draw_planes
         self.sizes = _checked_sizes(width, blocks, widest=2048) | sizes
-        inputs = 5 * AMERICAN.squares + 2 * self.draw_planes
-        self.trunk = _dense(inputs, width, blocks, AMERICAN.actions + 1)
+        inputs = 5 * game.squares + 2 * self.draw_planes
+        self.trunk = _dense(inputs, width, blocks, game.actions + 1)
 
     def forward(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         squares = dark_squares(obs[:, :5])
-        if self.draw_planes:  # each holds one number all over
-            squares = torch.cat([squares, obs[:, 5:, 0, 1]], 1)
-        return self.from_squares(squares)
-
-    def from_squares(self, squares: Tensor) -> tuple[Tensor, Tensor]:
+        if self.draw_planes:
+            squares = torch.cat([squares, _draw_counts(obs)], 1)
         out = self.trunk(squares)
         return out[:, :-1], out[:, -1].tanh()
 
@@ -101,35 +106,166 @@ class ExpertNet(nn.Module):
         """The same function with room to learn: more `blocks`, `phases` for one, `draw_planes`, or
         a greater `evaluator_width`."""
         sizes = self.sizes | sizes
-        grown = ExpertNet(**sizes).to(next(self.parameters()))
-        (first, *blocks, norm, last), old = grown.trunk, list(self.trunk)
-        copies = [(first, old[0]), (norm, old[-2]), (last, old[-1])]
-        copies += zip(blocks, old[1:-2], strict=False)
-        copies += zip(phases_of(grown.evaluator), cycle(phases_of(self.evaluator)))
-        # What is new adds nothing yet.
-        silent = [first, *(phase.second for phase in phases_of(grown.evaluator))]
-        silent += [block.get_submodule("down") for block in blocks]
-        with torch.no_grad():
-            for weight in nn.ModuleList(silent).parameters():
-                weight.zero_()
-            for new, source in copies:
-                for weight, known in zip(new.parameters(), source.parameters(), strict=True):
-                    weight[tuple(map(slice, known.shape))] = known
+        grown = ExpertNet(**sizes, variant=self.variant).to(next(self.parameters()))
+        _inherit_trunk(grown.trunk, self.trunk)
+        _inherit_evaluator(grown.evaluator, self.evaluator)
         return grown
+
+
+class HopNet(nn.Module):
+    """A policy for large boards: one small network scores every hop from the squares around it.
+
+    So what it learns in one place it knows in all. A residual MLP on the whole board gives the
+    value, and tells the small network about the rest of the position.
+    """
+
+    def __init__(
+        self,
+        *,
+        width: int = 128,
+        blocks: int = 3,
+        hop_width: int = 96,
+        variant: Variant | str = AMERICAN,
+    ) -> None:
+        super().__init__()
+        self.variant = game = variant_of(variant)
+        hop_width = whole_number("hop_width", hop_width, 2, 2048)
+        self.sizes = _checked_sizes(width, blocks, widest=2048) | {"hop_width": hop_width}
+        rays = 4 * game.squares  # a square and a direction
+        self.trunk = _dense(5 * game.squares + 2, width, blocks, 1 + hop_width + rays)
+        windows, arrivals = _hop_geometry(game)
+        self.windows = nn.Buffer(windows, persistent=False)
+        self.arrivals = nn.Buffer(arrivals, persistent=False)
+        self.around = nn.Linear(4 * windows.shape[1], hop_width)
+        self.place = nn.Parameter(torch.zeros(rays, hop_width))
+        self.score = nn.Sequential(
+            nn.ReLU(),
+            nn.Linear(hop_width, hop_width // 2),
+            nn.ReLU(),
+            nn.Linear(hop_width // 2, game.actions // rays),  # for each reach
+        )
+
+    def forward(self, obs: Tensor, actions: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Given `actions[B, K]`, padded with -1, it scores those alone, in a tenth of the time."""
+        squares = dark_squares(obs[:, :5])
+        out = self.trunk(torch.cat([squares, _draw_counts(obs)], 1))
+        rays, hop_width = self.place.shape
+        value = out[:, 0].tanh()
+        context = out[:, 1 : 1 + hop_width]
+        departures = out[:, 1 + hop_width :]
+        cells = _cells(squares.unflatten(1, (5, -1)))
+
+        if actions is None:
+            around = self.around(cells[:, self.windows].flatten(2))
+            scores = self.score(around + self.place + context[:, None]).transpose(1, 2).flatten(1)
+            every = torch.arange(len(self.arrivals), device=obs.device)
+            return scores[:, every - every % rays + self.arrivals] + departures[
+                :, every % rays
+            ], value
+
+        rows, columns = (actions >= 0).nonzero(as_tuple=True)
+        action = actions[rows, columns]
+        arrival = self.arrivals[action]
+        wanted = self.windows[arrival] + cells.shape[1] * rows[:, None]
+        around = cells.flatten(0, 1).index_select(0, wanted.flatten()).view(len(rows), -1)
+        hidden = self.around(around) + self.place.index_select(0, arrival)
+        scores = self.score(hidden + context.index_select(0, rows))
+        scores = scores.gather(1, action[:, None] // rays)[:, 0]
+        logits = scores.new_zeros(actions.shape).index_put((rows, columns), scores)
+        return logits + departures.gather(1, actions % rays), value
+
+
+def _cells(planes: Tensor) -> Tensor:
+    """`[B, 5, S] -> [B, S + 1, 4]`: own, enemy, king and empty. The last cell is off the board."""
+    own = planes[:, 0] + planes[:, 1]
+    enemy = planes[:, 2] + planes[:, 3]
+    cells = torch.stack([own, enemy, planes[:, 1] + planes[:, 3], (own + enemy) * -1 + 1], 2)
+    return torch.cat([cells, cells[:, :1] * 0], 1)
+
+
+def _hop_geometry(game: Variant) -> tuple[Tensor, Tensor]:
+    """By direction and square, the cells around it, turned so that every hop comes the same way.
+
+    And by action, the direction and square at which its reach ends.
+    """
+    span = range(-_RADIUS, _RADIUS + 1)
+    offsets = [(rows, columns) for rows in span for columns in span if (rows + columns) % 2 == 0]
+    rays = [(way, square) for way in _DIRECTIONS for square in range(1, game.squares + 1)]
+
+    def cell(square: int, rows: int, columns: int) -> int:
+        row, column = game.row_and_column(square)
+        return (game.square_at(row + rows, column + columns) or game.squares + 1) - 1
+
+    windows = [
+        [cell(square, down * rows, right * columns) for rows, columns in offsets]
+        for (down, right), square in rays
+    ]
+    arrivals = [
+        ray - ray % game.squares + cell(square, down * reach, right * reach) % game.squares
+        for reach in range(1, game.actions // len(rays) + 1)
+        for ray, ((down, right), square) in enumerate(rays)
+    ]
+    return torch.tensor(windows), torch.tensor(arrivals)
 
 
 class WithEvaluator(nn.Module):
     """Any `policy` network, and beside it the evaluator that teaches it in expert iteration."""
 
-    variant = AMERICAN
+    variant = AMERICAN  # for networks that a release pickled
 
-    def __init__(self, policy: nn.Module, *, evaluator_width: int = WIDTH, phases: int = 1) -> None:
+    def __init__(
+        self,
+        policy: nn.Module,
+        *,
+        evaluator_width: int = WIDTH,
+        phases: int = 1,
+        variant: Variant | str | None = None,
+    ) -> None:
         super().__init__()
-        self.policy, self.evaluator = policy, new_evaluator(width=evaluator_width, phases=phases)
+        self.variant = variant_played(policy, variant)
+        self.policy = policy
+        self.evaluator = new_evaluator(width=evaluator_width, phases=phases, variant=self.variant)
         self.sizes = {"evaluator_width": int(evaluator_width), "phases": int(phases)}
 
-    def forward(self, obs: Tensor) -> Any:
-        return self.policy(obs)
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.policy(*inputs)
+
+    def grown(self, **sizes: Any) -> "WithEvaluator":
+        """The same policy, and an equal evaluator with more `phases` or `evaluator_width`."""
+        grown = WithEvaluator(self.policy, **self.sizes | sizes, variant=self.variant)
+        _inherit_evaluator(grown.evaluator.to(next(self.evaluator.parameters())), self.evaluator)
+        return grown
+
+
+def _draw_counts(obs: Tensor) -> Tensor:
+    return obs[:, 5:7, 0, 1]  # each plane holds one number all over
+
+
+@torch.no_grad()
+def _inherit(new: nn.Module, old: nn.Module) -> None:
+    for weight, known in zip(new.parameters(), old.parameters(), strict=True):
+        weight[tuple(map(slice, known.shape))] = known
+
+
+def _silence(layer: nn.Module) -> None:
+    """What is new in a grown network adds nothing yet."""
+    for weight in layer.parameters():
+        nn.init.zeros_(weight)
+
+
+def _inherit_trunk(new: nn.Sequential, old: nn.Sequential) -> None:
+    first, *blocks, _, _ = new
+    for layer in first, *(block.get_submodule("down") for block in blocks):
+        _silence(layer)
+    for layer, known in zip(new, list(old)[:-2], strict=False):
+        _inherit(layer, known)
+    _inherit(new[-2:], old[-2:])
+
+
+def _inherit_evaluator(new: nn.Module, old: nn.Module) -> None:
+    for phase, known in zip(phases_of(new), cycle(phases_of(old))):
+        _silence(phase.second)
+        _inherit(phase, known)
 
 
 class _ConvBlock(nn.Module):
@@ -177,6 +313,7 @@ KINDS: dict[str, type[nn.Module]] = {  # what a checkpoint can name, and so be l
     "expert": ExpertNet,
     "conv": ConvNet,
     "mlp": MLP,
+    "hop": HopNet,
     "with-evaluator": WithEvaluator,
 }
 
@@ -197,7 +334,7 @@ def build(description: dict[str, Any], variant: Variant, own: Source | None) -> 
     sizes = dict(description)
     kind = sizes.pop("kind")
     if kind == "with-evaluator" and not isinstance(own, WithEvaluator):
-        return WithEvaluator(build(sizes.pop("policy"), variant, own), **sizes)
+        return WithEvaluator(build(sizes.pop("policy"), variant, own), **sizes, variant=variant)
     if own is not None:
         return make(own, variant)
     if kind == "custom":
@@ -242,17 +379,20 @@ def infer(network: nn.Module, obs: Tensor, variant: Variant = AMERICAN) -> tuple
     training = [module for module in network.modules() if module.training]
     weight = next(network.parameters(), obs)
     try:
-        network.eval()
+        if training:  # it costs more than a small batch does
+            network.eval()
         with torch.no_grad():
             out = network(obs.to(weight.device, weight.dtype))
     finally:
         for module in training:
             module.training = True
     parts = out if isinstance(out, tuple | list) else [out]
+    if len(parts) == 3 and isinstance(parts[2], Mapping):  # further outputs
+        parts = parts[:2]
     shapes = [tuple(getattr(part, "shape", ())) for part in parts]
     if shapes != [(len(obs), variant.actions), (len(obs),)]:
         raise ValueError(
-            f"a network must return (logits[B, {variant.actions}], value[B]), but for "
-            f"B = {len(obs)} {type(network).__name__} returned shapes {shapes}"
+            f"a network must return (logits[B, {variant.actions}], value[B]) and perhaps a dict, "
+            f"but for B = {len(obs)} {type(network).__name__} returned shapes {shapes}"
         )
     return out[0], out[1]

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from agents.search.engine.player import Engine, Line
+from agents.search.analysis import Line
+from agents.search.engine.player import Engine
 from checkers_env import Board, Color, Move
 from checkers_env.referee import rooted
 

@@ -8,7 +8,7 @@ from agents.analysis.annotation import LINE_PLIES, line_text, value_text
 from agents.analysis.page import Sheet
 from agents.evaluation.display import Displayed, Table
 from agents.evaluation.faults import Fault
-from agents.search.engine.player import Analysis
+from agents.search.analysis import Analysis
 from checkers_env import Board, pdn
 
 

@@ -12,10 +12,10 @@ from tyro.conf import Positional
 
 @dataclass
 class Command:
-    """Write a data set of American positions, with a search's value for every legal action.
+    """Write a data set of positions, with a search's value for every legal action.
 
-    They come from self-play, from PDN files, or both. After Ctrl-C the file holds the games that
-    were finished.
+    They come from self-play, from PDN files, or both. After Ctrl-C or SIGTERM the file holds the
+    games that were finished.
     """
 
     out: Positional[Path]
@@ -26,6 +26,8 @@ class Command:
     """Files of recorded games."""
     agent: str = "pretrained"
     """The one that searches: pretrained, or a run or checkpoint of expert iteration."""
+    variant: str | None = None
+    """The game, which picks among the shipped agents. By default the agent's."""
     network: str | None = None
     """If that run has your own network: its class, as module:Class."""
     depth: int = 4
@@ -33,7 +35,7 @@ class Command:
     exploration: float = 0.05
     """Scale of the Gumbel noise on the values by which self-play chooses."""
     seed: int = 0
-    """Decides the ballots and the noise."""
+    """Decides the openings and the noise."""
     threads: int | None = None
     """By default one for each core."""
 
@@ -42,16 +44,21 @@ class Command:
         from agents.specs import imported
         from agents.training.labelling import label
         from checkers_env.rendering import plain
+        from checkers_env.variants import AMERICAN
 
         def show(message: Warning | str, *_: Any, **__: Any) -> None:
             print(f"checkers: warning: {plain(str(message))}", file=sys.stderr)
 
         options = dict(vars(self))
-        if network := options.pop("network"):
-            options["agent"] = load(self.agent, network=imported(network))
+        network = options.pop("network")
+        agent = load(self.agent, network=network and imported(network), variant=self.variant)
+        if network:  # otherwise the file records the agent's name
+            options["agent"] = agent
         with warnings.catch_warnings():
             warnings.showwarning = show
             found = label(**options, progress=True)
         out = plain(shlex.quote(str(self.out)))
         print(f"Wrote {len(found.game):,} positions of {found.game[-1] + 1:,} games. Try next:")
-        print(f"  checkers train --out runs/supervised --algo supervised --supervised.data {out}")
+        game = "" if agent.variant is AMERICAN else f" --variant {agent.variant}"
+        train = f"checkers train{game} --out runs/supervised"
+        print(f"  {train} --algo supervised --supervised.data {out}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
-from agents.training.algorithms import ALGORITHMS, default_for
+from agents.training.algorithms import ALGORITHMS
 from agents.training.run.config import OPPONENTS, TrainConfig
 from checkers_env.terms import Rules
 from checkers_env.variants import AMERICAN, VARIANTS
@@ -116,7 +116,7 @@ def _config(options: Any, arguments: Sequence[str]) -> TrainConfig:
         values = vars(group).items()
         return {k: v for k, v in values if {prefix + k, f"{prefix}no_{k}"}.intersection(flags)}
 
-    settings, name = typed(options), options.algo or default_for(options.variant)
+    settings, name = typed(options), options.algo or "expert"
     for other, (kind, _) in ALGORITHMS.items():
         if other != name and getattr(options, other) != kind():
             raise ValueError(f"the --{other}.* options need --algo {other}")

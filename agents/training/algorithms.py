@@ -1,11 +1,12 @@
 """The table of algorithms, and their settings. It loads no PyTorch, as `--help` reads it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, get_args, runtime_checkable
 
-from checkers_env.support.checks import brief, real_number, whole_number
+from checkers_env.support.checks import brief, one_of, real_number, whole_number
 
 if TYPE_CHECKING:
     from torch import nn
@@ -91,7 +92,7 @@ class ExpertIteration(Settings):
     gamma: float = between(0.5, 1.0, 0.985)
     """Discount per ply, which makes a quicker win the better one."""
     td_lambda: float = between(0.0, 1.0, 0.7)
-    """How far value targets lean on later searches."""
+    """How far value targets rest on later searches."""
     exploration: float = between(0.0, 10.0, 0.025)
     """Scale of the Gumbel noise on move values in self-play."""
     temperature: float = between(0.001, 10.0, 0.03)
@@ -100,8 +101,6 @@ class ExpertIteration(Settings):
     """Share of games that start from a random endgame."""
     policy_share: float = between(0.0, 1.0, 0.1, implied=0.1)
     """Share of positions that the policy learns from at the start. It grows to 0.8."""
-    integers: bool | None = field(default=None, metadata={"implied": None})
-    """Search with the engine's quicker 16-bit evaluator. By default, in runs by minutes only."""
 
     def fine_tuning(self) -> dict[str, Any]:
         return {"depth": self.final_depth, "policy_share": 0.8}  # the teacher is strong already
@@ -128,7 +127,7 @@ class PPO(Settings):
     gamma: float = between(0.0, 1.0, 0.99)
     """Discount per step."""
     gae_lambda: float = between(0.0, 1.0, 0.9)
-    """How far advantages lean on later steps."""
+    """How far advantages rest on later steps."""
     clip: float = between(0.0, 10.0, 0.2)
     """How far an update may move an action's probability ratio from 1."""
     entropy_bonus: float = between(0.0, 10.0, 0.01)
@@ -162,17 +161,36 @@ class AlphaZero(Settings):
     epochs: int = between(1, 100, 2)
     """Passes over each rollout."""
     learning_rate: float = between(0.0, 1e9, 0.004)
-    """At its peak. It falls to nothing by the end of the run."""
+    """At the peak of its schedule."""
     gamma: float = between(0.5, 1.0, 0.99)
     """Discount per step, which makes a quicker win the better one."""
     td_lambda: float = between(0.0, 1.0, 0.7)
-    """How far value targets lean on later searches. At 1 they are close to the game's result."""
+    """How far value targets rest on later searches. At 1 they are close to the game's result."""
     value_weight: float = between(0.0, 1000.0, 4.0)
     """Weight of the value error in the loss."""
     exploration: float = between(0.0, 1.0, 0.03)
     """Share of hops that are played at random."""
     patience: int = between(1, 10**9, 30)
     """Each quiet move abandons its game with a chance of one in this many."""
+    replay: int = between(1, 1024, 1, implied=1)
+    """The newest rollouts, which learning draws from."""
+    optimizer: str | Callable[..., Any] = field(
+        default="soap", metadata={"flag": Literal["soap", "adamw"], "implied": "soap"}
+    )
+    """In Python it may also be a function that makes an optimiser from the weights."""
+    weight_decay: float = between(0.0, 100.0, 0.01, implied=0.01)
+    """For SOAP and AdamW."""
+    schedule: str | Callable[[float], float] = field(
+        default="plateau",
+        metadata={"flag": Literal["plateau", "linear", "cosine", "constant"], "implied": "plateau"},
+    )
+    """Of the learning rate. In Python it may also be a function from the progress to a factor."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for each in fields(self):
+            if "flag" in each.metadata and not callable(value := getattr(self, each.name)):
+                one_of(each.name, value, get_args(each.metadata["flag"]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,7 +200,7 @@ class EngineSelfPlay(Settings):
     nodes: int = between(1, 1_000_000, 300)
     """A search stops deepening once it has visited so many positions."""
     pieces: int = between(2, 5, 4)
-    """The endgame tables' size. Five pieces take a few minutes to solve, once."""
+    """The endgame tables' size, in games that have them. Five pieces take minutes to solve."""
     phases: int = between(1, 8, 4)
     """An evaluator with one phase is copied into so many."""
     width: int = between(0, 2048, 0, implied=0)
@@ -200,7 +218,7 @@ class EngineSelfPlay(Settings):
     gamma: float = between(0.5, 1.0, 0.994)
     """Discount per ply, which makes a quicker win the better one."""
     td_lambda: float = between(0.0, 1.0, 0.8)
-    """How far value targets lean on later searches."""
+    """How far value targets rest on later searches."""
     exploration: float = between(0.0, 1.0, 0.1)
     """Share of moves that are not the search's choice."""
     endgame_share: float = between(0.0, 1.0, 0.3)
@@ -214,7 +232,7 @@ class Distillation(Settings):
     depth: int = between(1, 12, 3)
     """Depth of the engine's search of each move."""
     pieces: int = between(2, 5, 4)
-    """The endgame tables' size. Five pieces take a few minutes to solve, once."""
+    """The endgame tables' size, in games that have them. Five pieces take minutes to solve."""
     blocks: int = between(0, 20, 0)
     """An ExpertNet with fewer residual blocks grows to so many."""
     boards: int = between(16, 16_384, 2048)
@@ -285,8 +303,3 @@ ALGORITHMS: dict[str, tuple[type[Settings], str]] = {
     "engine": (EngineSelfPlay, "agents.training.engine:EngineLearner"),
     "distill": (Distillation, "agents.training.distillation:DistillationLearner"),
 }
-
-
-def default_for(variant: str) -> str:
-    """The algorithm that suits a game best. Expert iteration's search is American."""
-    return "expert" if variant == "american" else "alphazero"

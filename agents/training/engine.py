@@ -6,258 +6,127 @@ touched.
 """
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from agents.endgames.numbering import is_possible
-from agents.endgames.tablebase import Tablebase
-from agents.evaluator import evaluator_of
-from agents.networks import ExpertNet
-from agents.search.engine import search as selective
-from agents.search.engine.evaluator import MAX_SCORE, SCALE, integer_weights
-from agents.search.engine.player import new_search
-from agents.search.engine.search import Search
-from agents.search.engine.table import WIN
-from agents.training.algorithms import EngineSelfPlay
+from agents.evaluator import required_evaluator
+from agents.networks import ExpertNet, WithEvaluator
+from agents.search.engine.teacher import Teacher, teaching_tables
+from agents.training.algorithms import EngineSelfPlay, ExpertIteration
 from agents.training.learner import Context, Learner, decay
+from agents.training.parts import losses, targets
+from agents.training.parts.samples import Samples, joined, newest
+from agents.training.parts.selfplay import SelfPlay, any_legal, at
 from agents.training.parts.soap import Soap
-from checkers_env.lowlevel import (
-    Position,
-    Record,
-    Records,
-    below,
-    count_bits,
-    count_repeats,
-    inline,
-    jumps,
-    kernel,
-    legal_moves,
-    pack_rules,
-    piece_planes,
-    play_move,
-    position_key,
-    quiet_after,
-)
-from checkers_env.variants import AMERICAN, Variant
+from agents.training.parts.starts import varied_starts
+from checkers_env.variants import Variant
 
-# `lean` is how far the target rests on the next ply's, rather than on `value`.
-PLY = np.dtype(
-    [
-        ("own", "i8"),
-        ("enemy", "i8"),
-        ("kings", "i8"),
-        ("value", "f8"),
-        ("lean", "f8"),
-        ("is_quiet", "?"),
-    ]
-)
-_START = 0xFFF, 0xFFF00000, 0
-_LONGEST_SHUFFLE = 30  # quiet plies, after which a game teaches little, and is cut short
-_DECIDED = 0.7  # a game with such a value is soon cut short too
+_STEPS_A_BOARD = 64  # in a rollout, so that few targets are cut off from their later searches
+_MOST_STARTS = 40_000
+_LONGEST_SHUFFLE = 30  # quiet plies, after which a game teaches little, and is abandoned
+_DECIDED, _LEAVING = 0.7, 0.15  # a game with such a value is abandoned too, with this chance a step
+_RANDOM_SHARE = 0.25  # of the exploring moves. The others are the second best
 _DECAY_SHARE = 0.7  # the last part of the run, in which the learning rate falls
-
-
-class _Play(NamedTuple):
-    nodes: int
-    gamma: float
-    td_lambda: float
-    exploration: float
-    endgame_share: float
-
-
-def teaching_evaluator(network: nn.Module, context: Context) -> nn.Module:
-    """The evaluator of a run that the engine teaches. Its tables know only the official game."""
-    if context.variant is not AMERICAN or context.rules != AMERICAN.rules:
-        game = context.variant if context.variant is not AMERICAN else context.rules
-        raise ValueError(f"the engine teaches only American checkers by its own rules, not {game}")
-    if (evaluator := evaluator_of(network)) is None:
-        raise ValueError(
-            f"the engine needs the evaluator that expert iteration trains, and this "
-            f"{type(network).__name__} has none: start from such an agent with init"
-        )
-    return evaluator
-
-
-class Searches:
-    """A search for each of PyTorch's threads, by the official rules."""
-
-    def __init__(self, weights: Records, tablebase: Tablebase) -> None:
-        self._weights, self._tablebase, self._searches = weights, tablebase, list[Search]()
-
-    def share(self, work: Callable[..., None], settings: Any, *arrays: Any) -> None:
-        """Call `work(search, settings, *parts)` in each thread, with its part of each array."""
-        threads = torch.get_num_threads()
-        while len(self._searches) < threads:
-            search = new_search(self._weights, self._tablebase, megabytes=1)
-            search.thread["rules"] = pack_rules(AMERICAN.rules)
-            search.thread["pieces"] = self._tablebase.pieces
-            self._searches.append(search)
-        parts = [np.array_split(array, threads) for array in arrays]
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, self._searches, repeat(settings), *parts))
 
 
 class EngineLearner(Learner):
     def __init__(self, settings: EngineSelfPlay, network: nn.Module, context: Context) -> None:
-        evaluator = teaching_evaluator(network, context)
-        if type(network) is ExpertNet:
-            phases, width = network.sizes["phases"], network.sizes["evaluator_width"]
-            network = network.grown(
-                phases=settings.phases if phases == 1 else phases,
-                evaluator_width=max(settings.width, width),
-            )
-            evaluator = network.evaluator
-        if context.config.opening is not None:
-            raise ValueError("the engine's games begin with random moves: give no opening")
-        super().__init__(network, context)
-        self.settings, self.evaluator = settings, evaluator
-        self.optimizer = Soap(evaluator.parameters(), lr=0, weight_decay=0.01)
-        self.tablebase = Tablebase(settings.pieces)
-        # Each row is a position's four planes of pieces. `targets` has its value.
-        self.positions, self.targets = np.zeros((0, 4), "<i4"), np.zeros(0, np.float32)
-        self.play(64, np.random.default_rng(0))  # compile before the clock starts
+        super().__init__(_with_room(network, settings), context)
+        self.settings = settings
+        self.evaluator = required_evaluator(self.network, "start from such an agent with init")
+        self.optimizer = Soap(self.evaluator.parameters(), lr=0, weight_decay=0.01)
+        self.tablebase = teaching_tables(context.variant, context.rules, settings.pieces)
+        starts = varied_starts(context, settings.endgame_share, min(settings.rollout, _MOST_STARTS))
+        self.boards = SelfPlay(context, max(settings.rollout // _STEPS_A_BOARD, 1), starts)
+        self.envs = self.boards.envs
+        self.positions = Samples()
+        self.play(1, np.random.default_rng(context.seed))  # compile before the clock starts
 
     @staticmethod
     def default_network(settings: EngineSelfPlay, variant: Variant) -> nn.Module:
-        return ExpertNet(phases=settings.phases)
+        network: nn.Module = ExpertIteration().default_network(variant)
+        return network
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings
-        plies = self.play(settings.rollout, rng)
-        plies = plies[plies["is_quiet"]]  # the search asks the evaluator about no other
-        planes = piece_planes(plies["own"], plies["enemy"], plies["kings"], 0)[:4]
-        positions, targets = np.stack(planes, 1).astype("<i4"), plies["value"].astype(np.float32)
+
+        # Self-play.
+        steps, nodes = self.play(math.ceil(settings.rollout / self.boards.boards), rng)
+
+        # Targets. The search asks the evaluator only where no capture is pending.
+        discount = targets.per_ply(steps["sign"], settings.gamma)
+        values = targets.td_targets(steps, self.boards.boards, discount, steps["trace"])
+        fresh = Samples(pieces=losses.pieces_of(steps["games"]), value=values)
+        fresh = fresh.take(np.flatnonzero(steps["quiet_position"]))
+        self.positions = newest(self.positions, fresh, settings.buffer)
+
+        # The loss.
         with torch.no_grad():
-            unseen = self._loss(positions, targets).item()
-        self.positions = np.concatenate([self.positions, positions])[-settings.buffer :]
-        self.targets = np.concatenate([self.targets, targets])[-settings.buffer :]
-
+            unseen = losses.evaluator_loss(self, self.evaluator, fresh).item()
         learning_rate = settings.learning_rate * decay(progress, _DECAY_SHARE)
-        learning_rate *= min(1, 8 * len(self.targets) / settings.buffer)
-        losses = []
+        learning_rate *= min(1, 8 * self.positions.size / settings.buffer)
+        errors = []
         for _ in range(math.ceil(settings.reuse * settings.rollout / settings.batch_size)):
-            rows = rng.integers(len(self.targets), size=settings.batch_size)
-            loss = self._loss(self.positions[rows], self.targets[rows])
-            self.descend(loss, learning_rate)
-            losses.append(loss.item())
-        mean = float(np.mean(losses))
-        return {"steps": settings.rollout, "evaluator_loss": mean, "unseen_loss": unseen}
+            batch = self.positions.take(rng.integers(self.positions.size, size=settings.batch_size))
+            error = losses.evaluator_loss(self, self.evaluator, batch)
+            self.descend(error, learning_rate)
+            errors.append(error.item())
+        counts = {"steps": steps.size, "evaluations": nodes}
+        return counts | {"evaluator_loss": float(np.mean(errors)), "unseen_loss": unseen}
 
-    def play(self, length: int, rng: np.random.Generator) -> Records:
-        """`PLY[length]`, from fresh games, with each `value` its position's target."""
-        weights, plies = integer_weights(self.evaluator), np.zeros(length, PLY)
-        settings = _Play(*(getattr(self.settings, name) for name in _Play._fields))
-        dice = rng.integers(2**63, size=torch.get_num_threads(), dtype=np.uint64)
-        searches = Searches(weights, self.tablebase)
-        searches.share(_play_games, settings, dice.view([("rng", np.uint64)]), plies)
-        return plies
+    def play(self, length: int, rng: np.random.Generator) -> tuple[Samples, int]:
+        """`length` steps on each board, and the nodes that their searches took."""
+        settings = self.settings
+        rules = replace(self.context.rules, quiet_plies=None)  # the evaluator cannot see the count
+        options: dict[str, Any] = {"margin": 0, "selective": True, "tablebase": self.tablebase}
+        teacher = Teacher(self.evaluator, self.context.variant, rules, **options)
+        steps = []
+        nodes = 0
+        for _ in range(length):
+            games, history = self.boards.games()
+            found = teacher.score(games, nodes=settings.nodes, history=history, past=games["quiet"])
+            values = found.values(settings.gamma)
+            best = values.max(1)
+
+            chance = rng.random(len(games))
+            forced = (found.actions >= 0).sum(1) == 1
+            explores = (chance < settings.exploration) & ~forced
+            places = at(np.argsort(-values, 1, kind="stable"), explores.astype(np.intp))
+            at_random = chance < settings.exploration * _RANDOM_SHARE
+            places[at_random] = any_legal(found.actions[at_random], rng)
+
+            decided = (found.covered | (abs(best) > _DECIDED)) & (rng.random(len(games)) < _LEAVING)
+            abandon = (decided & ~forced) | (games["quiet"] >= _LONGEST_SHUFFLE)
+            step = self.boards.step(at(found.actions, places), abandon)
+            trace = np.where(forced, 1, settings.td_lambda) * ~explores * ~found.covered
+            step.update(
+                games=games, best=best, played=best, trace=trace, quiet_position=found.quiet
+            )
+            steps.append(step)
+            nodes += found.nodes
+        return joined(steps), nodes
 
     def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "positions": self.positions, "targets": self.targets}
+        kept = {"positions": self.positions.get("pieces"), "targets": self.positions.get("value")}
+        return super().state_dict() | (kept if self.positions else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.positions = state.get("positions", self.positions)
-        self.targets = state.get("targets", self.targets)
-
-    def _loss(self, positions: Any, targets: Any) -> Tensor:
-        squares = np.unpackbits(positions.view(np.uint8), 1, bitorder="little")
-        score: Tensor = self.evaluator(self.tensor(squares).float())
-        return (score.tanh() - self.tensor(targets)).square().mean()
+        if "positions" in state:
+            pieces = state["positions"]
+            if pieces.dtype == np.int32:  # as version 0.1 stored them
+                pieces = pieces.view(np.uint32).astype(np.int64)
+            self.positions = Samples(pieces=pieces, value=state["targets"])
 
 
-@inline
-def _chance(dice: Record, share: float) -> bool:
-    return below(dice, 1 << 20) < share * (1 << 20)
-
-
-@inline
-def _random_endgame(dice: Record) -> Position:
-    """Three to twelve pieces, split about evenly."""
-    while True:
-        own = enemy = kings = 0
-        first, king_share = below(dice, 2), below(dice, 100) / 100
-        for index in range(3 + below(dice, 10)):
-            square = 1 << below(dice, 32)
-            if not square & (own | enemy):
-                own |= square * ((first + index) & 1)
-                enemy |= square & ~own
-                kings |= square * _chance(dice, king_share * king_share)
-        if own and enemy and is_possible((own, enemy, kings)):
-            return own, enemy, kings
-
-
-@kernel
-def _search_root(
-    search: Search, settings: _Play, position: Position, quiet: int, lines: int
-) -> float:
-    """The discounted value. The best `lines` moves are then first in `thread.order`."""
-    thread, depth = search.thread, count_bits(0)
-    covered = count_bits(position[0] | position[1]) <= thread.pieces
-    thread.nodes = 0
-    while not depth or (thread.nodes < settings.nodes and depth < 20 and not covered):
-        depth += 1
-        selective.deepen(search, position, quiet, depth, min(lines, thread.count))
-    score, line = thread.scores[thread.order[0]], thread.lines[thread.order[0]]
-    if abs(score) > MAX_SCORE:
-        return math.copysign(settings.gamma ** (WIN - abs(score)), score)
-    length = 1
-    while line[length]:
-        length += 1
-    return float(math.tanh(score / SCALE) * settings.gamma**length)
-
-
-@kernel
-def _play_game(search: Search, settings: _Play, dice: Record, out: Records) -> int:
-    """Write a game's plies, as many as fit. Returns how many."""
-    thread, quiet = search.thread, count_bits(0)
-    position, random_plies = _START, 1 + below(dice, 6)
-    if _chance(dice, settings.endgame_share):
-        position, random_plies = _random_endgame(dice), 0
-    selective.forget(search)
-    for index in range(len(out)):
-        ply, (own, enemy, kings) = out[index], position
-        thread.count, thread.root = legal_moves(own, enemy, kings, 1, thread.moves), quiet
-        thread.path[quiet] = position_key(own, enemy)
-        forward, backward = jumps(own, enemy, kings, own)
-        ply.own, ply.enemy, ply.kings = position
-        ply.is_quiet, ply.lean = not forward | backward, 0
-        if not thread.count or count_repeats(thread.path[quiet], thread.path, 0, quiet):
-            ply.is_quiet, ply.value = False, 0 if thread.count else -1
-            return index + 1
-
-        covered = count_bits(own | enemy) <= thread.pieces
-        last = index == len(out) - 1 or quiet == _LONGEST_SHUFFLE
-        if thread.count == 1 and not (ply.is_quiet or last):
-            place, ply.lean = 0, 1
-        else:
-            exploring = _chance(dice, settings.exploration)
-            ply.value = _search_root(search, settings, position, quiet, 1 + exploring)
-            if last or ((covered or abs(ply.value) > _DECIDED) and _chance(dice, 0.15)):
-                return index + 1
-            place = thread.order[0]
-            if index < random_plies or (exploring and _chance(dice, 0.25)):
-                place = below(dice, thread.count)
-            elif exploring:
-                place = thread.order[min(1, thread.count - 1)]
-            if place == thread.order[0] and not covered:
-                ply.lean = settings.td_lambda
-        quiet = quiet_after(thread.moves[place], kings, quiet)
-        position = play_move(own, enemy, kings, thread.moves[place])
-    return len(out)
-
-
-@kernel
-def _play_games(search: Search, settings: _Play, dice: Records, out: Records) -> None:
-    done, search.thread.rules[2] = 0, 0  # no limit on quiet plies, which the evaluator cannot see
-    while done < len(out):
-        done += _play_game(search, settings, dice[0], out[done:])
-    for index in range(len(out) - 2, -1, -1):
-        ply = out[index]
-        ply.value += ply.lean * (-settings.gamma * out[index + 1].value - ply.value)
+def _with_room(network: nn.Module, settings: EngineSelfPlay) -> nn.Module:
+    """A built-in network, grown to the phases and the width that the settings ask for."""
+    if type(network) is not ExpertNet and type(network) is not WithEvaluator:
+        return network
+    phases = network.sizes["phases"]
+    width = max(settings.width, network.sizes["evaluator_width"])
+    return network.grown(phases=settings.phases if phases == 1 else phases, evaluator_width=width)

@@ -1,26 +1,30 @@
 """Labelling: an agent's search values every legal action, in self-play and in recorded games."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 
 from agents.agent import Agent, load
-from agents.evaluator import evaluator_of
+from agents.evaluator import required_evaluator
 from agents.progress import progress_bar
 from agents.search.engine.teacher import Teacher
+from agents.signals import stop_requests
 from agents.training.parts import labels
 from agents.training.parts.labels import Labels
+from agents.training.parts.selfplay import at, noisy_best
+from agents.training.parts.starts import first_moves
 from checkers_env import Simulator
-from checkers_env.lowlevel import GAME, load_rows, pack_rules
+from checkers_env.opponents import require_variant
 from checkers_env.support.checks import brief, checked_seed, real_number, whole_number
-from checkers_env.variants import AMERICAN
+from checkers_env.variants import AMERICAN, Variant, variant_of
 
 __all__ = ["label"]
 
@@ -37,33 +41,41 @@ def label(
     games: int | None = None,
     pdn: File | Iterable[File] = (),
     agent: Agent | File = "pretrained",
+    variant: Variant | str | None = None,
     depth: int = 4,
     exploration: float = 0.05,
     seed: int = 0,
     threads: int | None = None,
     progress: bool = False,
 ) -> Labels:
-    """Write American positions with a search's value for every legal action, and return them.
+    """Write positions with a search's value for every legal action, and return them.
 
-    After Ctrl-C the file holds the games that were finished, if there are any.
+    After Ctrl-C, SIGTERM or SIGHUP the file holds the games that were finished, if there are any.
 
     Args:
         out: A new file, such as `labels.safetensors`.
-        games: Games of self-play, from three-move ballots. By default 1,000, or none with `pdn`.
+        games: Games of self-play, from varied openings. By default 1,000, or none with `pdn`.
         pdn: Files of recorded games. A bad game is skipped with a warning.
         agent: The one that searches. Expert iteration must have trained it.
+        variant: The game, which picks among the shipped agents. By default the agent's.
         depth: Plies to search, and then captures, from 1 to 12.
         exploration: Scale of the Gumbel noise on the values by which self-play chooses.
-        seed: Decides the ballots and the noise.
+        seed: Decides the openings and the noise.
         threads: By default one for each core. The labels do not depend on it.
         progress: Show a progress bar.
     """
-    sim, files = Simulator(dtype=np.uint8), _paths(pdn)
+    files = _paths(pdn)
     games = (0 if files else 1000) if games is None else games
     games = whole_number("games", games, 0 if files else 1, MAX_GAMES)
     exploration = real_number("exploration", exploration, 0, 1000)
     rng = np.random.default_rng(checked_seed(seed))
-    path, parts, sources = _new_path(out), list[Labels](), list[dict[str, Any]]()
+    path = _new_path(out)
+    searcher = agent if isinstance(agent, Agent) else load(agent, variant=variant)
+    require_variant(searcher, variant_of(variant or searcher.variant))
+    sim = Simulator(variant=searcher.variant, rules=searcher.rules, dtype=np.uint8)
+    labeller = Labeller(sim, searcher, depth=depth, threads=threads)
+    parts: list[Labels] = []
+    sources: list[dict[str, Any]] = []
 
     def keep(source: str, batches: Iterable[Labels]) -> None:
         for index, batch in enumerate(batches):
@@ -77,60 +89,53 @@ def label(
     def save() -> Labels:
         found = labels.joined(parts)
         name = repr(agent) if isinstance(agent, Agent) else os.fspath(agent)
-        facts = {"agent": name, "depth": depth, "gamma": GAMMA, "exploration": exploration}
-        labels.write(path, found, variant=AMERICAN.name, **facts, seed=int(seed), sources=sources)
+        facts = {"variant": sim.variant.name, "agent": name, "depth": labeller.depth}
+        facts |= {"gamma": GAMMA, "exploration": exploration, "seed": int(seed)}
+        labels.write(path, found, **facts, sources=sources)
         return found
 
-    with Labeller(sim, agent, depth=depth, threads=threads) as labeller:
-        depth = labeller.depth
-        # All files are read first, so that a bad one is refused before any search.
-        records = [_read(file, sim, progress) for file in files]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()  # and so is a folder that takes no file
-        total = games + sum(map(len, records))
+    # All files are read first, so that a bad one is refused before any search.
+    records = [_read(file, sim, progress) for file in files]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()  # and so is a folder that takes no file
+    total = games + sum(map(len, records))
+    with stop_requests() as stop, progress_bar("Labelling games", total, progress) as advance:
+
+        def go_on(count: int) -> None:
+            advance(count)
+            if stop.is_set():
+                raise KeyboardInterrupt
+
         try:
-            with progress_bar("Labelling games", total, progress) as advance:
-                for file, recorded in zip(files, records, strict=True):
-                    keep(file.name, labeller.recorded(recorded, advance))
-                keep("self-play", labeller.self_play(games, exploration, rng, advance))
+            for file, recorded in zip(files, records, strict=True):
+                keep(file.name, labeller.recorded(recorded, go_on))
+            keep("self-play", labeller.self_play(games, exploration, rng, go_on))
         except KeyboardInterrupt:
             if not parts:
                 raise
             raise KeyboardInterrupt(f"saved {len(save().states):,} positions") from None
-    return save()
+        return save()
 
 
-class Labeller(Teacher):
-    """A teacher that values `Labels`, exactly, under the capture rule of `sim`."""
+class Labeller:
+    """Values every legal action exactly, under the capture rule of `sim` and with no draws."""
 
-    def __init__(
-        self, sim: Simulator, agent: Agent | File, *, depth: int, threads: int | None
-    ) -> None:
-        self.sim, self.depth = sim, whole_number("depth", depth, 1, MAX_DEPTH)
-        threads = torch.get_num_threads() if threads is None else threads
-        threads = whole_number("threads", threads, 1, 1024)
-        agent = agent if isinstance(agent, Agent) else load(agent)
-        if agent.variant is not AMERICAN:
-            raise ValueError(f"labelling is for American checkers, not {agent.variant}")
-        if (evaluator := evaluator_of(agent.network)) is None:
-            raise ValueError(f"{agent} has no evaluator: label with one of expert iteration's")
-        super().__init__(
-            evaluator,
-            depth=self.depth,
-            gamma=GAMMA,
-            threads=threads,
-            forced_capture=sim.rules.forced_capture,
-            exact=True,
-        )
+    def __init__(self, sim: Simulator, agent: Agent, *, depth: int, threads: int | None) -> None:
+        self.sim = sim
+        self.depth = whole_number("depth", depth, 1, MAX_DEPTH)
+        threads = None if threads is None else whole_number("threads", threads, 1, 1024)
+        evaluator = required_evaluator(agent.network, "label with such an agent")
+        rules = replace(sim.rules, repetitions=None, quiet_plies=None)
+        self._teacher = Teacher(evaluator, sim.variant, rules, margin=math.inf, threads=threads)
         # A ply doubles the time, and Ctrl-C must wait for one batch.
         self._batch = 2048 >> max(0, min(self.depth - 4, 6))
 
-    def __enter__(self) -> "Labeller":
-        return self
-
     def valued(self, rows: Labels) -> Labels:
-        chunks = rows.chunks(self._batch)
-        return labels.joined([part.with_values(self._table(part.states)) for part in chunks])
+        parts = []
+        for part in rows.chunks(self._batch):
+            found = self._teacher.score(part.games(self.sim), depth=self.depth)
+            parts.append(part._replace(actions=found.actions, values=found.values(GAMMA)))
+        return labels.joined(parts)
 
     def recorded(self, games: Iterable[Labels], advance: Advance) -> Iterator[Labels]:
         """Batches of whole games."""
@@ -149,19 +154,23 @@ class Labeller(Teacher):
     def _play(
         self, count: int, exploration: float, rng: np.random.Generator, advance: Advance
     ) -> Labels:
+        variant = self.sim.variant
+        game: dict[str, Any] = {"variant": variant.name, "rules": self.sim.rules, "dtype": np.uint8}
+        opening = "three-move" if variant is AMERICAN else first_moves(variant)
         envs: Any = gymnasium.make_vec(
-            "checkers_env:Checkers-v0", count, opponent=None, opening="three-move", dtype=np.uint8
+            "checkers_env:Checkers-v0", count, opponent=None, opening=opening, **game
         )
         _, info = envs.reset(seed=int(rng.integers(2**62)))
-        playing, for_black, steps = np.arange(count), np.zeros(count, np.float32), []
+        playing = np.arange(count)
+        for_black = np.zeros(count, np.float32)
+        steps = []
         while len(playing):
-            states, side = envs.states()[playing], 1 - 2 * info["player"][playing]
-            table = self._table(states)
-            noisy, legal = table.copy(), table > -np.inf
-            noisy[legal] += rng.gumbel(0, exploration, legal.sum())
+            side = 1 - 2 * info["player"][playing]
+            rows = self.valued(Labels.of(envs.states()[playing], playing, 0 * playing, side))
+            played = at(rows.actions, noisy_best(rows.values, exploration, rng))
+            steps.append(rows._replace(played=played))
             actions = info["action_mask"].argmax(1)  # finished boards play on, but do not count
-            actions[playing] = noisy.argmax(1)
-            steps.append(Labels.of(states, playing, actions[playing], side).with_values(table))
+            actions[playing] = played
             _, reward, over, _, info = envs.step(actions)
             for_black[playing] = reward[playing] * side
             advance(int(over[playing].sum()))
@@ -169,11 +178,6 @@ class Labeller(Teacher):
         rows = labels.joined(steps)
         rows = rows._replace(result=rows.result * for_black[rows.game] + 0)  # the sum mends -0.0
         return rows.take(rows.game.argsort(kind="stable"))
-
-    def _table(self, states: Any) -> Any:
-        games = np.zeros(len(states), GAME)
-        load_rows(states, games, pack_rules(self.sim.rules, AMERICAN))
-        return self.action_values(games)
 
 
 def _paths(pdn: Any) -> list[Path]:

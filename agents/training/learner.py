@@ -1,6 +1,7 @@
 """What an algorithm must provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from agents.training.run.context import Context as Context
+from checkers_env.support.checks import brief
 
 
 class Learner(ABC):
@@ -57,6 +59,20 @@ class Learner(ABC):
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate
         self.optimizer.step()
+
+    def own_losses(self, outputs: Sequence[Any], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The terms that the algorithm's `loss(outputs, batch)` adds, if it has that method."""
+        hook = getattr(self.context.config.algo, "loss", None)
+        if hook is None:
+            return {}
+        logits, value, *further = outputs
+        terms = hook({"logits": logits, "value": value, **dict(*further)}, batch)
+        are_numbers = isinstance(terms, dict) and all(
+            isinstance(term, Tensor) and not term.ndim for term in terms.values()
+        )
+        if not are_numbers:
+            raise ValueError(f"loss must return a dict of scalar tensors, not {brief(terms)}")
+        return dict(terms)
 
     def tensor(self, array: Any) -> Tensor:
         """`array` on the device. Doubles become floats, as networks and MPS want."""

@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
 from agents import networks
+from agents.agent import load
+from agents.search.engine.teacher import legal_actions
 from agents.training.algorithms import Supervised
 from agents.training.labelling import Labeller
 from agents.training.learner import Context, Learner, decay
-from agents.training.parts import labels
+from agents.training.parts import labels, losses, targets
 from agents.training.parts.labels import Labels
+from agents.training.parts.samples import Samples
 from agents.training.parts.soap import Soap
 from checkers_env import Simulator
+from checkers_env.lowlevel import pack_rules
 from checkers_env.variants import AMERICAN, Variant
 
 MEASURED = 10_000  # the most held-out positions to measure on
@@ -41,13 +45,16 @@ class SupervisedLearner(Learner):
                 "supervised learning needs a file of labels or games: pass Supervised(data=...), "
                 "or on the command line --supervised.data FILE"
             )
-        self.settings, self.sim = settings, Simulator(variant=context.variant, rules=context.rules)
+        self.settings = settings
+        self.sim = Simulator(variant=context.variant, rules=context.rules)
+        self._rules = pack_rules(context.rules, context.variant)
         self.optimizer = Soap(network.parameters(), lr=0, weight_decay=settings.weight_decay)
         self.data = labels.read(Path(settings.data).expanduser(), self.sim)
         if not len(self.data.states):
             raise ValueError(f"{settings.data} holds no positions")
         self._imitates = settings.imitate or not self.data.values.size
         self._checksum = [zlib.crc32(np.asarray(part).tobytes()) for part in self.data]
+        self._plies_left = self._count_plies() if hasattr(settings, "loss") else None
         held_out = held_out_rows(self.data.game, settings.held_out)
         self.taught = np.flatnonzero(~held_out)
         self.measured = self._to_measure(np.flatnonzero(held_out))
@@ -57,17 +64,15 @@ class SupervisedLearner(Learner):
         return networks.MLP(width=settings.width, blocks=settings.blocks, variant=variant)
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
-        settings, losses = self.settings, []
+        settings = self.settings
         learning_rate = settings.learning_rate * decay(progress, _DECAY_SHARE)
+        weights = {"value_loss": settings.value_weight}
         self.network.train()
+        terms = []
         for _ in range(settings.batches):
-            batch = self.data.take(rng.choice(self.taught, settings.batch_size))
-            policy_loss, value_loss = self._losses(batch)
-            self.descend(policy_loss + settings.value_weight * value_loss, learning_rate)
-            losses.append([policy_loss.item(), value_loss.item()])
-        policy_mean, value_mean = np.mean(losses, axis=0).tolist()
-        steps = settings.batches * settings.batch_size
-        metrics = {"steps": steps, "policy_loss": policy_mean, "value_loss": value_mean}
+            batch = self._with_targets(rng.choice(self.taught, settings.batch_size))
+            terms.append(losses.teach_policy(self, batch, weights, learning_rate))
+        metrics = {"steps": settings.batches * settings.batch_size} | losses.means(terms)
         return metrics | (self._measure() if self.measured else {})
 
     def state_dict(self) -> dict[str, Any]:
@@ -81,21 +86,30 @@ class SupervisedLearner(Learner):
             )
         super().load_state_dict(state)
 
-    def _losses(self, batch: Labels) -> tuple[Tensor, Tensor]:
-        obs, mask = self.sim.observe(batch.states)
-        logits, value = self.network(self.tensor(obs))
-        log_policy = logits.masked_fill(self.tensor(mask == 0), -1e9).log_softmax(1)
-        if self._imitates:
-            policy_loss = nn.functional.nll_loss(log_policy, self.tensor(batch.played).long())
-            target = self.tensor(batch.result)
+    def _with_targets(self, rows: NDArray[np.intp]) -> Samples:
+        data = self.data.take(rows)
+        batch = Samples(games=data.games(self.sim), result=data.result)
+        if self._plies_left is not None:
+            batch["plies_left"] = self._plies_left[rows]
+        if self._imitates:  # a game with no result teaches only its moves
+            actions = legal_actions(batch["games"], self._rules)
+            policy = (actions == data.played[:, None]).astype(np.float32)
+            batch.update(actions=actions, policy=policy, value=data.result)
         else:
-            values, actions = self.tensor(batch.values), self.tensor(batch.actions).long()
-            values = values.masked_fill(actions < 0, -torch.inf)
-            taught = (values / self.settings.temperature).softmax(1)
-            policy_loss = -(taught * log_policy.gather(1, actions.clamp(min=0))).sum(1).mean()
-            target = values.amax(1)
-        # A game with no result teaches only its moves.
-        return policy_loss, ((value - target.nan_to_num()) * target.isfinite()).square().mean()
+            values = np.where(data.actions < 0, -np.inf, data.values)
+            policy = targets.softened(values, self.settings.temperature)
+            batch.update(actions=data.actions, values=values, policy=policy, value=values.max(1))
+        return batch
+
+    def _count_plies(self) -> NDArray[np.float32]:
+        """For each row, the plies to the end of its game's record, if the result is known."""
+        turn = np.concatenate([part.games(self.sim)["turn"] for part in self.data.chunks()])
+        is_last = np.append(self.data.game[1:] != self.data.game[:-1], True)
+        ends_a_ply = is_last | np.append(turn[1:] != turn[:-1], True)
+        done = np.cumsum(ends_a_ply)
+        in_all = done[is_last][np.cumsum(is_last) - is_last]
+        plies = np.where(np.isnan(self.data.result), np.nan, in_all - done + ends_a_ply)
+        return plies.astype(np.float32)
 
     def _to_measure(self, rows: NDArray[np.intp]) -> list[Labels]:
         """Batches of held-out positions. A forced move would count as a right answer for free."""
@@ -108,20 +122,20 @@ class SupervisedLearner(Learner):
             return []
         sample = labels.joined(parts).take(slice(MEASURED))
         if not sample.values.size and self.sim.variant is AMERICAN:
-            threads = torch.get_num_threads()
-            with Labeller(self.sim, _JUDGE, depth=_JUDGE_DEPTH, threads=threads) as judge:
-                sample = judge.valued(sample)
+            judge = Labeller(self.sim, load(_JUDGE), depth=_JUDGE_DEPTH, threads=None)
+            sample = judge.valued(sample)
         return list(sample.chunks(1024))
 
     def _measure(self) -> dict[str, float]:
-        right, regrets, variant = [], [], self.sim.variant
+        right = []
+        regrets = []
         for part in self.measured:
             obs, mask = self.sim.observe(part.states)
-            logits, _ = networks.infer(self.network, torch.from_numpy(obs), variant)
+            logits, _ = networks.infer(self.network, torch.from_numpy(obs), self.sim.variant)
             choice = np.where(mask, logits.float().cpu().numpy(), -np.inf).argmax(1)
             if part.values.size:
-                table = part.table(variant.actions)
-                regrets.append(table.max(1) - table[np.arange(len(table)), choice])
+                values = np.where(part.actions < 0, -np.inf, part.values)
+                regrets.append(values.max(1) - values[part.actions == choice[:, None]])
             right.append(choice == part.played if self._imitates else regrets[-1] == 0)
         figures = {"held_out_accuracy": right, "held_out_regret": regrets}
         return {name: float(np.concatenate(each).mean()) for name, each in figures.items() if each}

@@ -45,7 +45,7 @@ class Packing(ABC):
 
     def __init__(self, variant: Variant, bits: Sequence[int]) -> None:
         self.variant = variant
-        self._bits = bits
+        self.bits = bits
         self._squares = {bit: square for square, bit in enumerate(bits, start=1)}
         self.rulebook: ModuleType = rulebook.rulebook_of(self.rule_set(variant.rules))
         self.shape = variant.observation_shape
@@ -93,7 +93,7 @@ class Packing(ABC):
 
     def squares_of(self, bits: int, color: int) -> list[int]:
         """The standard numbers of all the squares on a bitboard, ascending."""
-        ascending = reversed(self._bits) if color else self._bits
+        ascending = reversed(self.bits) if color else self.bits
         return [square for square, bit in enumerate(ascending, start=1) if bits & bit]
 
     def games_at(self, turn: Color, pieces: Mapping[int, Piece], quiet: int = 0) -> Records:
@@ -101,7 +101,7 @@ class Packing(ABC):
         sides = [0, 0]
         kings = 0
         for square, piece in pieces.items():
-            bit = self._bits[self.variant.in_frame(square, turn) - 1]
+            bit = self.bits[self.variant.in_frame(square, turn) - 1]
             sides[piece.color != turn] |= bit
             kings |= bit * piece.king
         games = np.zeros(1, self.rulebook.GAME)
@@ -116,7 +116,7 @@ class Packing(ABC):
         own = int(game["own"])
         kings = int(game["kings"])
         occupied = own | int(game["enemy"]) | self.captured(game)
-        ascending = reversed(self._bits) if turn else self._bits
+        ascending = reversed(self.bits) if turn else self.bits
         return {
             square: _PIECES[turn if own & bit else 1 - turn][kings & bit != 0]
             for square, bit in enumerate(ascending, start=1)
@@ -211,8 +211,8 @@ class _FlyingPacking(Packing):
 
     def rule_set(self, rules: Rules) -> RuleSet:
         variant = self.variant
-        crowning_row = sum(self._bits[square - 1] for square in variant.crowning_row(Color.BLACK))
-        board = variant.size, sum(self._bits), crowning_row
+        crowning_row = sum(self.bits[square - 1] for square in variant.crowning_row(Color.BLACK))
+        board = variant.size, sum(self.bits), crowning_row
         captures = int(variant.most_captures), int(variant.crowns_in_passing)
         return FlyingRules._make((*_counts(rules), *board, *captures, *variant.endings))
 

@@ -5,18 +5,10 @@ empty, so a new game clears the table at no cost. A score that rests on a draw b
 the way to its position, so it is trusted only by the search that stored it.
 """
 
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from agents.search.engine.evaluator import MAX_SCORE
-from agents.search.exact.leaves import aligned_records
-from checkers_env.lowlevel import Record, Records, inline
+from checkers_env.lowlevel import Record, Records, aligned_bytes, inline, prefetch
 
-WIN = 30_000  # less the plies that it takes
 AT_LEAST, AT_MOST, EXACT = 1, 2, 3
 BY_RULE = 4  # added to a bound
 LAST_STAMP = 2**16 - 1
@@ -37,46 +29,32 @@ _BUCKET = 4  # entries that share a cache line
 def new_table(megabytes: int) -> Records:
     """At most that large, with a power of two of entries."""
     size = 1 << (megabytes << 20).bit_length() - 1
-    table: Records = aligned_records(1, [("bytes", "u1", size)])["bytes"][0].view(ENTRY)
+    table: Records = aligned_bytes(size).view(ENTRY)
     table["stamp"] = 0  # the system hands out the pages now, and not on the clock
     return table
 
 
-@numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def prefetch(typing_context: Any, table: Any, key: Any) -> Any:
+@inline
+def prefetch_entry(table: Records, key: int) -> None:
     """Have the processor begin to load the bucket of `key`, which is seldom in its caches."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        array = context.make_array(table)(context, builder, args[0])
-        first = builder.and_(args[1], builder.sub(array.nitems, array.nitems.type(_BUCKET)))
-        address = builder.bitcast(builder.gep(array.data, [first]), ir.IntType(8).as_pointer())
-        options = [ir.IntType(32)(n) for n in (0, 3, 1)]  # to read, into every cache, as data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(each.type for each in options)])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, *options])
-
-    return types.void(table, types.int64), generate
+    prefetch(table, key & len(table) - _BUCKET)
 
 
 @inline
 def find_entry(table: Records, key: int, game_stamp: int, stamp: int) -> Record:
     """The entry of `key`, or else the one that is least worth keeping in its bucket."""
     first = key & len(table) - _BUCKET
-    weakest, least = first, 1 << 30
+    weakest = first
+    least = 1 << 30
     for index in range(first, first + _BUCKET):
         entry = table[index]
         if entry.stamp < game_stamp or entry.key == key:  # buckets fill from the front
             return entry
         worth = entry.depth - 4 * (stamp - entry.stamp)
         if worth < least:
-            weakest, least = index, worth
+            weakest = index
+            least = worth
     return table[weakest]
-
-
-@inline
-def shifted(score: int, plies: int) -> int:
-    """A win is stored as counted from its own position, and used as counted from the root."""
-    return score + plies if score > MAX_SCORE else score - plies if score < -MAX_SCORE else score
 
 
 @inline
@@ -93,5 +71,9 @@ def remember(
 ) -> None:
     """Store a result, unless this same search has stored a much deeper one."""
     if entry.key != key or entry.stamp != stamp or depth + 3 >= entry.depth:
-        entry.key, entry.stamp, entry.depth = key, stamp, depth
-        entry.score, entry.bound, entry.move = score, bound, move
+        entry.key = key
+        entry.stamp = stamp
+        entry.depth = depth
+        entry.score = score
+        entry.bound = bound
+        entry.move = move

@@ -5,11 +5,13 @@ Without the table a search to depth 10 takes over five times as long.
 
 import numpy as np
 
-from checkers_env.lowlevel import Position, Record, Records, inline, position_key, scramble
+from agents.search.positions import from_ply
+from checkers_env.lowlevel import Record, Records, inline
 
-SCALE = 4096  # a score is a whole number: this many times the evaluator's output
-MAX_SCORE = 8 * SCALE
-WIN = 1_000_000  # less the plies that it takes
+# Finer than the engine's scores, which must fit 16 bits.
+FINE_SCALE = 4096  # a score is a whole number: this many times the evaluator's output
+FINE_MAX = 8 * FINE_SCALE
+FINE_WIN = 1_000_000  # less the plies that it takes
 
 ENTRY = np.dtype(
     [
@@ -17,7 +19,7 @@ ENTRY = np.dtype(
         ("score", np.int32),
         ("depth", np.int8),
         ("bound", np.int8),
-        ("action", np.int16),  # the first hop of the best move
+        ("slot", np.int16),  # the `move_slot` of the best move
     ]
 )
 AT_LEAST, EXACT, AT_MOST = 1, 0, -1
@@ -34,36 +36,23 @@ def new_table(depth: int, seconds: float | None) -> Records:
 
 
 @inline
-def hash_of(position: Position, salt: int) -> int:
-    own, enemy, kings = position
-    pieces = scramble(np.uint64(position_key(own, enemy)))
-    return int(np.int64(scramble(pieces ^ np.uint64(kings | salt << 32))))
-
-
-@inline
-def _moved(score: int, plies: int) -> int:
-    """A win is stored as counted from its own position, and used as counted from the root."""
-    return score + plies if score > MAX_SCORE else score - plies if score < -MAX_SCORE else score
-
-
-@inline
 def recalled(entry: Record, ply: int) -> int:
-    return _moved(entry.score, -ply)
+    return from_ply(entry.score, -ply, FINE_MAX)
 
 
 @inline
-def settles(entry: Record, depth: int, ply: int, alpha: int, beta: int) -> bool:
+def suffices(entry: Record, depth: int, ply: int, alpha: int, beta: int) -> bool:
     """Whether the entry makes a search of its position needless."""
     score = recalled(entry, ply)
-    enough = (entry.bound != AT_MOST or score <= alpha) and (
-        entry.bound != AT_LEAST or score >= beta
-    )
-    return bool(entry.depth >= depth and enough)
+    fails_low = entry.bound != AT_MOST or score <= alpha
+    fails_high = entry.bound != AT_LEAST or score >= beta
+    return bool(entry.depth >= depth and fails_low and fails_high)
 
 
 @inline
-def remember(
-    entry: Record, key: int, depth: int, ply: int, score: int, bound: int, action: int
-) -> None:
-    entry.key, entry.score, entry.depth = key, _moved(score, ply), depth
-    entry.bound, entry.action = bound, action
+def store(entry: Record, key: int, depth: int, ply: int, score: int, bound: int, slot: int) -> None:
+    entry.key = key
+    entry.score = from_ply(score, ply, FINE_MAX)
+    entry.depth = depth
+    entry.bound = bound
+    entry.slot = slot

@@ -13,7 +13,9 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from agents.training.parts import samples
 from checkers_env import Simulator, pdn
+from checkers_env.lowlevel import Records, load_rows, pack_rules, rulebook
 from checkers_env.support.checks import brief
 from checkers_env.support.files import replace_file
 from checkers_env.variants import AMERICAN
@@ -55,36 +57,19 @@ class Labels(NamedTuple):
     def chunks(self, size: int = _CHUNK) -> Iterator["Labels"]:
         return (self.take(slice(row, row + size)) for row in range(0, len(self.states), size))
 
-    def with_values(self, table: NDArray[np.float32]) -> "Labels":
-        """These rows with the values of `table[N, actions]`, where illegal actions have -inf."""
-        rows, legal = np.nonzero(table > -np.inf)
-        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        actions = np.full((len(table), places.max(initial=0) + 1), -1, np.int16)
-        values = np.full(actions.shape, -np.inf, np.float32)
-        actions[rows, places], values[rows, places] = legal, table[rows, legal]
-        return self._replace(actions=actions, values=values)
-
-    def table(self, actions: int) -> NDArray[np.float32]:
-        """The reverse of `with_values`."""
-        table = np.full((len(self.states), actions + 1), -np.inf, np.float32)
-        np.put_along_axis(table, self.actions, self.values, 1)  # padding lands in the last column
-        return table[:, :-1]
+    def games(self, sim: Simulator) -> Records:
+        """The positions as the core's records."""
+        rules = pack_rules(sim.rules, sim.variant)
+        games = np.zeros(len(self.states), rulebook.rulebook_of(rules).GAME)
+        load_rows(np.ascontiguousarray(self.states), games, rules)
+        return games
 
 
 _DTYPES = np.uint32, np.int32, np.int16, np.float32, np.int16, np.float32
 
 
 def joined(parts: Sequence[Labels]) -> Labels:
-    width = max(part.actions.shape[1] for part in parts)
-
-    def widened(part: Labels) -> Labels:
-        padding = (0, 0), (0, width - part.actions.shape[1])
-        return part._replace(
-            actions=np.pad(part.actions, padding, constant_values=-1),
-            values=np.pad(part.values, padding, constant_values=-np.inf),
-        )
-
-    return Labels(*map(np.concatenate, zip(*map(widened, parts), strict=True)))
+    return Labels(**samples.joined([part._asdict() for part in parts]))
 
 
 def from_games(games: Iterable[pdn.Game], sim: Simulator) -> Iterator[Labels]:
@@ -164,12 +149,16 @@ def _require_sense(part: Labels, sim: Simulator, first: int) -> None:
         mask = sim.observe(part.states)[1]
     except ValueError as error:
         raise ValueError(f"counting from row {first}, {error}") from None
-    actions = sim.variant.actions
-    known = part._replace(actions=part.actions.clip(-1, actions))
-    listed = (known.table(actions) > -np.inf) == mask if part.actions.size else mask == mask
+    listed = mask
+    if part.actions.size:
+        places = np.where(part.values > -np.inf, part.actions.clip(-1, mask.shape[1]), -1)
+        listed = np.zeros((len(mask), mask.shape[1] + 1), mask.dtype)
+        np.put_along_axis(listed, places, 1, 1)  # the padding lands in the last column
     faults = {
         "the game is over, or the action played is not legal": ~_can_be_played(part, mask),
-        "the actions with a value are not the legal ones": ~listed.all(1),
+        "the actions with a value are not the legal ones": (listed[:, : mask.shape[1]] != mask).any(
+            1
+        ),
         "a value is not from -1 to 1": ((part.actions >= 0) & ~(abs(part.values) <= 1)).any(1),
         "the result is not from -1 to 1": abs(part.result) > 1,
     }

@@ -14,7 +14,6 @@ from agents.training.algorithms import (
     ExpertIteration,
     Settings,
     between,
-    default_for,
 )
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.terms import Rules, RulesLike
@@ -105,7 +104,6 @@ class TrainConfig(Checked):
         variant = variant_of(self.variant).name
         plain = {
             "variant": variant,
-            "algo": self.algo if "algo" in self.given else ALGORITHMS[default_for(variant)][0](),
             "rules": Rules(**self.rules) if isinstance(self.rules, Mapping) else self.rules,
             "init": self.init and os.fspath(self.init),
             "opening": _as_fens(self.opening),
@@ -186,7 +184,7 @@ class TrainConfig(Checked):
         earlier = _built_in(stored["algo"], algo) if stored else None
         chosen = {name: getattr(algo, name) for name in getattr(algo, "given", ())}
         if "algo" not in self.given:
-            algo = earlier or ALGORITHMS[default_for(variant.name)][0]()
+            algo = earlier or algo
         elif type(earlier) is type(algo):
             algo = replace(earlier, **chosen)  # type: ignore[type-var]
         if isinstance(algo, ExpertIteration) and not has_evaluator:

@@ -1,12 +1,10 @@
 """The loop around any algorithm: the clock, metrics, checkpoints and stopping."""
 
 import copy
-import signal
-import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +15,7 @@ from torch import nn
 from agents import checkpoints, networks
 from agents.agent import Agent
 from agents.checkpoints import FINAL_NAME, Checkpoint
+from agents.signals import stop_requests
 from agents.training.learner import Context, Learner
 from agents.training.run import cores, curve, display
 from agents.training.run.config import TrainConfig
@@ -214,7 +213,7 @@ class _Run:
         return self.config.progress(self.counters.steps, self.counters.seconds)
 
     def go(self) -> None:
-        with _stop_requests() as stop:
+        with stop_requests() as stop:
             self.threads.adjust()
             if not self.counters.iterations:
                 if not self.history:
@@ -349,28 +348,3 @@ class _Run:
 
 def _clocks() -> NDArray[np.float64]:
     return np.array([time.monotonic(), time.process_time()])
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """A signal to stop sets the event. A second Ctrl-C, a second or more later, stops at once."""
-    stop = threading.Event()
-    first = 0.0
-
-    def request(number: int, frame: object) -> None:
-        nonlocal first
-        if not stop.is_set():
-            first = time.monotonic()
-            stop.set()
-        elif number == signal.SIGINT and time.monotonic() - first > 1:  # torchrun echoes it
-            raise KeyboardInterrupt
-
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            numbers = [signal.SIGINT, signal.SIGTERM]
-            hangup = getattr(signal, "SIGHUP", None)  # Windows has none, and `nohup` ignores it
-            if hangup and signal.getsignal(hangup) != signal.SIG_IGN:
-                numbers.append(hangup)
-            for number in numbers:
-                stack.callback(signal.signal, number, signal.signal(number, request))
-        yield stop

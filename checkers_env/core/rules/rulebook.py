@@ -24,7 +24,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from checkers_env.core.chance import below
-from checkers_env.core.compiler.intrinsics import stack_words
+from checkers_env.core.compiler.intrinsics import stack_words, variable
 from checkers_env.core.compiler.jit import compiled_as, kernel
 from checkers_env.core.rules.game import Position, Record, Records, RuleSet, Words
 
@@ -219,7 +219,7 @@ def ending_count(game: Record, rules: RuleSet) -> int:
 
 @_by_rulebook
 def ending_after(before: Position, after: Position, plies: int, rules: RuleSet) -> int:
-    return 0
+    return variable(0)
 
 
 @_by_rulebook

@@ -8,7 +8,7 @@ import pytest
 
 import agents
 from agents import annotate
-from agents.search.engine.player import Line
+from agents.search.analysis import Line
 from checkers_env import Board, Color, Rules, pdn
 
 QUICK = {"nodes": 5000, "tablebase": 3}

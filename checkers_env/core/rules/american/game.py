@@ -69,7 +69,6 @@ GAME = np.dtype(
 )
 STORED = ("own", "enemy", "kings", "jumper", "turn", "quiet", "move", "forward", "backward")
 KEY_WORDS = 1
-MAN, KING = 100, 130
 
 # The 72 actions of 6x6 as hops of the large board, and the way back.
 SMALL_HOPS = np.array([hop for hop in range(128) if SMALL_BOARD >> hop % 32 & 1])
@@ -83,7 +82,7 @@ def is_small(rules: RuleSet) -> bool:
 
 
 @inline
-def _hop_of(action: int, rules: RuleSet) -> int:
+def hop_of(action: int, rules: RuleSet) -> int:
     return look_up(_SMALL_HOPS, action & 127) if is_small(rules) else action
 
 
@@ -148,7 +147,7 @@ def is_sound(game: Record, rules: RuleSet) -> bool:
 
 @inline
 def is_legal(game: Record, action: int, rules: RuleSet) -> bool:
-    hop = _hop_of(action, rules)
+    hop = hop_of(action, rules)
     return pick(hop < 64, game.forward, game.backward) >> (hop & 63) & 1 != 0
 
 
@@ -165,7 +164,7 @@ def nth_hop(game: Record, index: int, rules: RuleSet) -> int:
 
 @inline
 def play(game: Record, action: int, rules: RuleSet) -> None:
-    hop = _hop_of(action, rules)
+    hop = hop_of(action, rules)
     origin, _, captured = hop_squares(game.enemy, hop)
     game.quiet = pick(is_quiet(game.kings, origin, captured), game.quiet + 1, 0)
     game.move = moves.add_hop(pick(game.jumper, game.move, NO_MOVE), game.enemy, hop)
@@ -226,46 +225,3 @@ def advance_move(game: Record, history: Words, move: int, rules: RuleSet) -> Non
 @inline
 def after_move(game: Record, move: int, rules: RuleSet) -> Position:
     return moves.play_move(game.own, game.enemy, game.kings, move, board_of(rules))
-
-
-@inline
-def play_move(position: Position, move: int, rules: RuleSet) -> Position:
-    return moves.play_move(position[0], position[1], position[2], move, board_of(rules))
-
-
-@inline
-def has_move(position: Position, rules: RuleSet) -> bool:
-    forward, backward = legal_hops(
-        position[0], position[1], position[2], 0, rules.forced_capture, board_of(rules)
-    )
-    return forward | backward != 0
-
-
-@inline
-def list_moves(position: Position, captures_only: bool, out: Any, rules: RuleSet) -> int:
-    own, enemy, kings = position
-    forward, backward = legal_hops(own, enemy, kings, 0, rules.forced_capture, board_of(rules))
-    if captures_only:
-        forward, backward = jumps(own, enemy, kings, own, board_of(rules))
-    return (
-        expand(own, enemy, kings, forward, backward, out, board_of(rules))
-        if forward | backward
-        else 0
-    )
-
-
-@inline
-def captures_of(move: int, rules: RuleSet) -> int:
-    return count_bits(captured_by(move))
-
-
-@inline
-def move_slot(move: int, rules: RuleSet) -> int:
-    return moves.first_action(move)
-
-
-@inline
-def material(position: Position, rules: RuleSet) -> int:
-    own, enemy, kings = position
-    pieces = count_bits(own) - count_bits(enemy)
-    return MAN * pieces + (KING - MAN) * (count_bits(own & kings) - count_bits(enemy & kings))

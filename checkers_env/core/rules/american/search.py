@@ -2,12 +2,21 @@
 
 from typing import Any
 
-from checkers_env.core.compiler.intrinsics import pick
+from checkers_env.core.compiler.intrinsics import count_bits, pick
 from checkers_env.core.compiler.jit import inline
-from checkers_env.core.rules.american.game import _hop_of, board_of, count_hops, nth_hop, position_key
-from checkers_env.core.rules.american.hops import is_quiet, jumps
+from checkers_env.core.rules.american import moves
+from checkers_env.core.rules.american.game import (
+    board_of,
+    count_hops,
+    hop_of,
+    nth_hop,
+    position_key,
+)
+from checkers_env.core.rules.american.hops import is_quiet, jumps, legal_hops
 from checkers_env.core.rules.american.moves import captured_by, expand, origin_of
 from checkers_env.core.rules.game import Position, Record, RuleSet, Words
+
+MAN, KING = 100, 130
 
 
 @inline
@@ -25,7 +34,7 @@ def list_actions(game: Record, out: Any, rules: RuleSet) -> int:
 
 @inline
 def moves_by(game: Record, action: int, out: Any, rules: RuleSet) -> int:
-    hop = _hop_of(action, rules)
+    hop = hop_of(action, rules)
     forward = pick(hop < 64, 1 << (hop & 63), 0)
     backward = pick(hop < 64, 0, 1 << (hop & 63))
     return expand(game.own, game.enemy, game.kings, forward, backward, out, board_of(rules))
@@ -51,3 +60,44 @@ def key_of(position: Position, rules: RuleSet) -> int:
 @inline
 def past_key(history: Words, ply: int, rules: RuleSet) -> int:
     return int(history[ply])
+
+
+@inline
+def play_move(position: Position, move: int, rules: RuleSet) -> Position:
+    return moves.play_move(position[0], position[1], position[2], move, board_of(rules))
+
+
+@inline
+def has_move(position: Position, rules: RuleSet) -> bool:
+    forward, backward = legal_hops(
+        position[0], position[1], position[2], 0, rules.forced_capture, board_of(rules)
+    )
+    return forward | backward != 0
+
+
+@inline
+def list_moves(position: Position, captures_only: bool, out: Any, rules: RuleSet) -> int:
+    own, enemy, kings = position
+    forward, backward = legal_hops(own, enemy, kings, 0, rules.forced_capture, board_of(rules))
+    if captures_only:
+        forward, backward = jumps(own, enemy, kings, own, board_of(rules))
+    if not forward | backward:
+        return 0
+    return expand(own, enemy, kings, forward, backward, out, board_of(rules))
+
+
+@inline
+def captures_of(move: int, rules: RuleSet) -> int:
+    return count_bits(captured_by(move))
+
+
+@inline
+def move_slot(move: int, rules: RuleSet) -> int:
+    return moves.first_action(move)
+
+
+@inline
+def material(position: Position, rules: RuleSet) -> int:
+    own, enemy, kings = position
+    pieces = count_bits(own) - count_bits(enemy)
+    return MAN * pieces + (KING - MAN) * (count_bits(own & kings) - count_bits(enemy & kings))

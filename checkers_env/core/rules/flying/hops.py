@@ -1,8 +1,8 @@
 """How pieces move where kings fly, one hop at a time.
 
-Bitboards are in the mover's frame, as in the America rulebook. They number a 10x10 board with a gap
-after every second row, so that a step is the same shift everywhere, and a step off the side lands
-in a gap. An 8x8 board is the middle of it.
+Bitboards are in the mover's frame, as in the American rulebook. They number a 10x10 board with a
+gap after every second row, so that a step is the same shift everywhere, and a step off the side
+lands in a gap. An 8x8 board is the middle of it.
 
     row 0     .  0  .  1  .  2  .  3  .  4          directions
     row 1     5  .  6  .  7  .  8  .  9  . (10)       2   3
@@ -147,7 +147,8 @@ def capturers(stage: Stage, rules: FlyingRules) -> int:
         behind = shift(shift(empty, direction) & enemy, direction)
         able |= behind
         if pieces & kings:
-            able |= shift(_slide(behind & empty, empty, direction) | behind & empty, direction) & kings
+            runway = behind & empty
+            able |= shift(runway | _slide(runway, empty, direction), direction) & kings
     return able & pieces
 
 

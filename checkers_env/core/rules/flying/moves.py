@@ -20,10 +20,10 @@ from checkers_env.core.rules.flying.hops import (
     Stage,
     any_of,
     capturers,
-    steps,
     jumps,
     legal_hops,
     play_hop,
+    steps,
     trace_back,
     turned,
 )
