@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from checkers_env import pickles
 from checkers_env.adapters import native
 from checkers_env.adapters.wrappers import SHAPES, AnyVectorEnv, Info
 from checkers_env.core.episodes import FACTS
@@ -86,13 +87,7 @@ class _NativeVecEnv(native.Adapter, VecEnv):
         )
         self.metadata["render_fps"] = envs.metadata["render_fps"]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_returns" in state:  # release 0.1 kept the statistics here
-            boards = state["_boards"]
-            boards.__class__, boards.episodes = _MonitoredBoards, {}
-            for name in ("returns", "lengths", "started"):
-                setattr(boards, name, state.pop(f"_{name}"))
-        self.__dict__.update(state)
+    __setstate__ = pickles.restore_sb3_environment
 
     def reset(self) -> Any:
         fens = [(options or {}).get("fen") for options in self._options]

@@ -7,6 +7,7 @@ from gymnasium.spaces import flatdim
 from gymnasium.vector.utils import create_empty_array
 from numpy.typing import DTypeLike, NDArray
 
+from checkers_env import pickles
 from checkers_env.adapters import native
 from checkers_env.adapters.wrappers import LAYOUTS, AnyVectorEnv, Info, VectorMaskInObservation
 from checkers_env.envs.options import row_seeds
@@ -51,9 +52,7 @@ class _NativeVectorEnv(native.Adapter, BaseVectorEnv):
         self._seeds: dict[int, int] = {}
         self._boards.reset()  # so that the first reset may be of a few boards
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state["_boards"].__class__ = native.PausableBoards  # release 0.1 had plain ones
-        self.__dict__.update(state)
+    __setstate__ = pickles.restore_tianshou_environment
 
     def seed(self, seed: int | list[int] | None = None) -> list[list[int] | None]:
         """Seed each board's next game, and the sampling of actions."""

@@ -10,11 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from checkers_env import pickles
 from checkers_env.core.rules.american.rulebook import KING, MAN
 from checkers_env.core.rules.flying.moves import KING as FLYING_KING
 from checkers_env.core.rules.game import NOBODY
 from checkers_env.support.checks import brief, one_of, real_number
 from checkers_env.variants import VARIANTS, Variant
+
+__getattr__ = pickles.former_names(__name__)
 
 Info = dict[str, Any]
 AnyEnv = gymnasium.Env[Any, Any]
