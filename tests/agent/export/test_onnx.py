@@ -11,6 +11,7 @@ import agents
 from agents import networks
 from agents.cli import main
 from checkers_env.variants import VARIANTS
+from tests.agent.export.pages import random_agent
 from tests.playing import ENV_ID, any_legal
 
 
@@ -62,17 +63,12 @@ class Mine(torch.nn.Module):
         ("conv", "american-6x6"),
         ("conv", "international"),
         ("mlp", "russian"),
+        ("hop", "international"),
     ],
 )
 def test_every_built_in_network_agrees_with_its_agent(kind, name, onnxruntime, tmp_path):
-    torch.manual_seed(0)
-    variant, sizes = VARIANTS[name], {"width": 8, "blocks": 1}
-    if kind == "with-evaluator":
-        sizes = {"policy": {"kind": "mlp", **sizes}}
-    network = networks.build({"kind": kind, **sizes}, variant, None)
-    for weights in network.parameters():
-        weights.data += 0.05 * torch.randn_like(weights)
-    agents.export_onnx(agent := agents.Agent(network), tmp_path / "agent.onnx")
+    variant = VARIANTS[name]
+    agents.export_onnx(agent := random_agent(kind, name), tmp_path / "agent.onnx")
 
     session = onnxruntime.InferenceSession(tmp_path / "agent.onnx")
     assert_agrees(session, agent)
@@ -121,7 +117,10 @@ def test_the_command_takes_a_runs_own_network(onnxruntime, tmp_path, monkeypatch
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(sys, "path", list(sys.path))
     (agent := agents.Agent(Mine())).save("~/mine")
-    assert main(["export", "~/mine", "~/mine.onnx", "--network=tests.agent.test_export:Mine"]) == 0
+    assert (
+        main(["export", "~/mine", "~/mine.onnx", "--network=tests.agent.export.test_onnx:Mine"])
+        == 0
+    )
     assert_agrees(onnxruntime.InferenceSession(tmp_path / "mine.onnx"), agent)
 
 
@@ -151,7 +150,7 @@ def test_a_network_that_does_not_carry_over_is_refused(
         ("greedy", "a.onnx", "only an Agent"),
         ("pretrained@2", "a.onnx", "with no search"),
         ("pretrained", "gone/a.onnx", "there is no folder gone"),
-        ("pretrained", "mine.safetensors", "only a file that ends in .onnx"),
+        ("pretrained", "mine.safetensors", "must end in .html for a page to play, or .onnx"),
         ("pretrained", "a.onnx", 'pip install ".[onnx]"'),
     ],
 )
@@ -162,3 +161,10 @@ def test_misuse_is_named_and_nothing_is_written(agent, out, message, tmp_path, m
     assert main(["export", agent, out]) == 2
     assert message in capsys.readouterr().err
     assert (list(tmp_path.iterdir()), kept.read_text()) == ([kept], "weights")
+
+
+def test_the_function_replaces_no_other_kind_of_file(tmp_path):
+    (kept := tmp_path / "mine.safetensors").write_text("weights")
+    with pytest.raises(ValueError, match=r"only a file that ends in \.onnx"):
+        agents.export_onnx(agents.Agent(Mine()), kept)
+    assert kept.read_text() == "weights"

@@ -7,7 +7,6 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.agent import Agent
+from agents.export.checks import checked_target
 from checkers_env import Board
-from checkers_env.support.checks import brief
 from checkers_env.support.extras import needs_extra
 from checkers_env.support.files import replace_file
 from checkers_env.variants import Variant
-
-__all__ = ["export_onnx"]
 
 ENCODING_VERSION = 1
 _OPSET = 18
@@ -46,15 +43,13 @@ def export_onnx(agent: Agent, path: str | os.PathLike[str]) -> None:
     For a batch of any size it takes `observation` (float32) and `action_mask` (int8), and gives
     `probabilities` and `value`. An `.onnx` file at `path` is replaced in one step.
     """
-    if not isinstance(agent, Agent):
-        raise ValueError(
-            f"only an Agent's bare network can be exported, with no search, not {brief(agent)}"
-        )
-    path = Path(os.path.expanduser(path))
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    path = checked_target(agent, path)
     if path.exists() and path.suffix.lower() != ".onnx":
         raise ValueError(f"{path} exists, and only a file that ends in .onnx is replaced")
+    replace_file(path, onnx_model(agent))
+
+
+def onnx_model(agent: Agent) -> bytes:
     with needs_extra("onnx"):
         import onnx
         import onnxruntime
@@ -75,7 +70,7 @@ def export_onnx(agent: Agent, path: str | os.PathLike[str]) -> None:
     for name, first, batch, wanted in zip(_OUTPUTS, alone, together, expected, strict=True):
         if not np.allclose([*first, *batch], [wanted[0], *wanted], rtol=0, atol=_TOLERANCE):
             raise ValueError(f"the exported model differs from the agent in its {name}")
-    replace_file(path, content)
+    return content
 
 
 class _Masked(nn.Module):
@@ -84,7 +79,7 @@ class _Masked(nn.Module):
         self.network = copy.deepcopy(network).to("cpu", torch.float32)
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
-        logits, value = self.network(observation)
+        logits, value, *_ = self.network(observation)
         legal = action_mask.bool()
         # Not minus infinity, so that an empty mask gives zeros and no NaN.
         lowest = torch.finfo(torch.float32).min
