@@ -1,39 +1,68 @@
 """The ratings of the rungs of `checkers evaluate`. Each plays the three below it.
 
-The fixed ratings in agents/evaluation/report.py came from the defaults here, rounded. They define
-the scale, so another run checks them, and does not replace them.
+The fixed ratings in agents/evaluation/ladders.json came from the defaults here, rounded. They
+define the scale, so another run checks them, and does not replace them.
 
-    python benchmarks/ladder.py
+    python benchmarks/ladder.py --variant russian
+    python benchmarks/ladder.py --variant russian --add pretrained-russian@2 pretrained-russian@6
 """
+
+import json
+import time
+from collections.abc import Mapping, Sequence
 
 import tyro
 
 import agents
-from agents.evaluation.ratings import fit_ratings
-from agents.evaluation.report import LADDER
+from agents.evaluation import ladders
+from agents.evaluation.ratings import Rating, fit_ratings
+from checkers_env.variants import Variant, variant_of
 
 NEIGHBOURS = 3  # a match between distant rungs is a clean sweep, which tells nothing
 
 
-def main(pairs: int = 40, seed: int = 0) -> None:
-    """Print each rung's fixed rating beside the measured one.
-
-    Args:
-        pairs: How many ballots a match has, each played with both colours.
-        seed: Decides the ballots and the ties.
-    """
-    rungs = list(LADDER)
+def rate(
+    variant: Variant, known: Mapping[str, int], rungs: Sequence[str], pairs: int, seed: int
+) -> dict[str, Rating]:
+    """The ratings of `rungs`, which stand in this order above the `known` ones."""
+    ladder = [*known, *rungs]
     scores = {}
-    for a, upper in enumerate(rungs):
+    for a in range(len(known), len(ladder)):
         for b in range(max(0, a - NEIGHBOURS), a):
-            result = agents.match(upper, rungs[b], pairs=pairs, seed=seed, progress=True)
+            began = time.process_time()
+            result = agents.match(ladder[a], ladder[b], variant=variant, pairs=pairs, seed=seed)
             if result.forfeits:
                 raise SystemExit(f"a rung cannot play: {result.forfeits[0].reason}")
             scores[a, b] = result.pairs
-    print(f"{'rung':<18}{'fixed':>6}{'measured':>10}  95% interval")
-    ratings = fit_ratings(len(rungs), scores, known={0: 0})
-    for rung, (elo, (low, high)) in zip(rungs, ratings, strict=True):
-        print(f"{rung:<18}{LADDER[rung]:>6}{elo:>10.0f}  {low:.0f} to {high:.0f}")
+            seconds = time.process_time() - began
+            print(f"{ladder[a]} v {ladder[b]}: {result.score:.1%}, in {seconds:.1f} s", flush=True)
+    ratings = fit_ratings(len(ladder), scores, dict(enumerate(known.values())))
+    return dict(zip(rungs, ratings[len(known) :], strict=True))
+
+
+def main(
+    variant: str = "american", add: tuple[str, ...] = (), pairs: int = 40, seed: int = 0
+) -> None:
+    """Print each rung's fixed rating beside the measured one.
+
+    Args:
+        variant: The game.
+        add: Rate only these, weakest first, and write them at the top of the ladder. They must play
+            the same in every release: a built-in opponent, or a shipped agent at a fixed depth.
+        pairs: How many openings a match has, each played with both colours.
+        seed: Decides the openings and the ties.
+    """
+    game = variant_of(variant)
+    fixed = ladders.LADDERS[game]
+    known = {rung: fixed[rung] for rung in fixed if rung not in add} if add else {"random": 0}
+    ratings = rate(game, known, add or [rung for rung in fixed if rung not in known], pairs, seed)
+    if add:
+        fixed = known | {rung: int(round(elo, -1)) for rung, (elo, _) in ratings.items()}
+        stored = json.loads(ladders.FILE.read_bytes()) | {game.name: fixed}
+        ladders.FILE.write_text(json.dumps(stored, indent=2) + "\n")
+    print(f"{'rung':<30}{'fixed':>6}{'measured':>10}  95% interval")
+    for rung, (elo, (low, high)) in ratings.items():
+        print(f"{rung:<30}{fixed[rung]:>6}{elo:>10.0f}  {low:.0f} to {high:.0f}")
 
 
 if __name__ == "__main__":

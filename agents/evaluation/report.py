@@ -19,6 +19,7 @@ from agents.evaluation.endgames import (
     tables_for,
 )
 from agents.evaluation.faults import Fault, FaultWarning, warn_of
+from agents.evaluation.ladders import LADDERS
 from agents.evaluation.match import MatchResult, match
 from agents.evaluation.ratings import Rating, fit_ratings
 from agents.evaluation.statistics import Rate
@@ -30,25 +31,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["Report", "evaluate"]
-
-# The rungs, with the ratings that define the Elo scale. benchmarks/ladder.py measured them once.
-# They never change, so that figures from all releases compare; a new rung is rated against these.
-LADDER = {
-    "random": 0,
-    "greedy": 40,
-    "alphabeta:1": 1020,
-    "alphabeta:2": 1210,
-    "alphabeta:3": 1330,
-    "alphabeta:4": 1410,
-    "alphabeta:5": 1520,
-    "alphabeta:6": 1620,
-    "alphabeta:7": 1660,
-    "alphabeta:8": 1760,
-    "pretrained-1@2": 1990,
-    "pretrained-1@6": 2510,
-    "pretrained-1@10": 2820,
-}
-_LADDER_OF_VARIANTS = ("random", "greedy", *(f"alphabeta:{depth}" for depth in range(1, 7)))
 
 
 class Figures(NamedTuple):
@@ -89,8 +71,8 @@ class Report(display.Displayed):
             so are the other two in the games with flying kings, which have no tables.
         game_blunders: The blunder rate of its moves on the ladder. It is `None` if they never came
             to a position of the tables in which it could blunder.
-        elo, elo_interval: The rating on the ladder's fixed scale. It is `None` without a rung of
-            the standard ladder, or on other openings than the three-move ballots.
+        elo, elo_interval: The rating on the fixed scale of its game's ladder. It is `None` without
+            a rung of that ladder, or on other openings than the default ones.
         random: The ladder and the rates of a random player.
         faults: Every crash and illegal move.
     """
@@ -183,8 +165,8 @@ def evaluate(
     Args:
         agent: A policy, a player or a name, as for `match`.
         games: A PDN file or `pdn.Game`s, with whose moves to compare the agent's.
-        opponents: The ladder: by default `random`, `greedy`, `alphabeta:1` to `alphabeta:8`, and
-            `pretrained-1` at depths 2, 6 and 10. In a variant it ends at `alphabeta:6`.
+        opponents: The ladder: by default the game's own, from `random` up to a shipped agent
+            with a deep search.
         openings, pairs, variant, network: For each match of the ladder, as in `match`.
         positions: How many endgame positions to try for the blunder rate.
         endgames: How many won endgames to play out.
@@ -209,13 +191,13 @@ def evaluate(
         variant = arena.common_variant(variant, [*named, ("the tablebase", tablebase)], openings)
         arena.draw_openings(openings, pairs, None, variant, rng)
         recorded = None if games is None else read_games(games, variant, name, agent)
-        opponents = opponents or list(LADDER if variant is AMERICAN else _LADDER_OF_VARIANTS)
+        opponents = opponents or list(LADDERS[variant])
         player, chance, *rungs = arena.resolve_all([agent, "random", *(given or opponents)], rng)
         tables = None
         if variant is AMERICAN or tablebase is not None:  # which is an error where kings fly
             tables = tables_for([], tablebase, variant, progress)
-        on_the_scale = variant is AMERICAN and openings == "three-move"
-        rated = [rung for rung in LADDER if on_the_scale and rung in opponents]
+        scale = LADDERS[variant] if openings == "three-move" else {}
+        rated = {rung: elo for rung, elo in scale.items() if rung in opponents}
         shared: dict[str, Any] = {"seed": seed, "progress": progress}
         terms = {"openings": openings, "pairs": pairs, "variant": variant, **shared}
 
@@ -225,7 +207,7 @@ def evaluate(
                 for opponent, rung in zip(names_of(opponents), rungs, strict=True)
             }
             agreement = agreement_rate(side, recorded, progress=progress) if recorded else None
-            rating = _rating_on({rung: ladder[rung] for rung in rated}) if rated else None
+            rating = _rating_on(rated, ladder) if rated else None
             if not tables:
                 return Figures(label, ladder, None, None, agreement, rating)
             blunders = blunder_rate(side, samples=positions, tablebase=tables, **shared)
@@ -241,7 +223,6 @@ def evaluate(
     return report
 
 
-def _rating_on(ladder: Mapping[str, MatchResult]) -> Rating:
-    matches = {(0, number): match.pairs for number, match in enumerate(ladder.values(), 1)}
-    known = {number: LADDER[rung] for number, rung in enumerate(ladder, 1)}
-    return fit_ratings(1 + len(ladder), matches, known)[0]
+def _rating_on(rungs: Mapping[str, int], ladder: Mapping[str, MatchResult]) -> Rating:
+    matches = {(0, number): ladder[rung].pairs for number, rung in enumerate(rungs, 1)}
+    return fit_ratings(1 + len(rungs), matches, dict(enumerate(rungs.values(), 1)))[0]
