@@ -15,7 +15,7 @@ from checkers_env.opponents import require_a_move, require_variant
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.variants import AMERICAN, Variant, variant_of
 
-__all__ = ["Probe", "Tablebase"]
+__all__ = ["DEFAULT_PIECES", "MAX_PIECES", "Probe", "Tablebase"]
 
 DEFAULT_PIECES = 4  # five take minutes to solve and 431 MB to keep, so only on request
 
@@ -113,7 +113,7 @@ class Tablebase:
     def games(self, numbers: lowlevel.Words) -> lowlevel.Records:
         """The positions with these numbers as judged `GAME` records, with Black to move."""
         games = np.zeros(len(numbers), lowlevel.GAME)
-        numbers = np.ascontiguousarray(numbers)
+        numbers = np.ascontiguousarray(numbers, np.int64)
         lookup.write_games(numbers, games, self.tables.numbering, self._official)
         return games
 
