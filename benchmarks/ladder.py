@@ -8,8 +8,10 @@ define the scale, so another run checks them, and does not replace them.
 """
 
 import json
+import re
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import tyro
 
@@ -19,6 +21,7 @@ from agents.evaluation.ratings import Rating, fit_ratings
 from checkers_env.variants import Variant, variant_of
 
 NEIGHBOURS = 3  # a match between distant rungs is a clean sweep, which tells nothing
+PAGE = Path(__file__).parents[1] / "docs" / "evaluation.md"
 
 
 def rate(
@@ -40,6 +43,26 @@ def rate(
     return dict(zip(rungs, ratings[len(known) :], strict=True))
 
 
+def table(games: Mapping[str, Mapping[str, int]]) -> str:
+    """The manual's table. The variants' shipped agents share a row for each depth."""
+    rows: dict[str, dict[str, int]] = {}
+    for game, rungs in games.items():
+        for rung, elo in rungs.items():
+            rows.setdefault(rung.replace(game, "GAME"), {})[game] = elo
+    lines = ["Rung | " + " | ".join(f"`{game}`" for game in games), "---" + " | --:" * len(games)]
+    for rung, elos in rows.items():
+        cells = (f"{elos[game]:,}" if game in elos else "" for game in games)
+        lines.append(f"`{rung}` | " + " | ".join(cells))
+    return "".join(f"| {line} |\n" for line in lines)
+
+
+def write(variant: Variant, rungs: Mapping[str, int]) -> None:
+    games = json.loads(ladders.FILE.read_bytes()) | {variant.name: rungs}
+    ladders.FILE.write_text(json.dumps(games, indent=2) + "\n")
+    page = re.sub(r"(?m)^\| Rung \|.*\n(\|.*\n)*", table(games), PAGE.read_text("utf-8"))
+    PAGE.write_text(page, "utf-8")
+
+
 def main(
     variant: str = "american", add: tuple[str, ...] = (), pairs: int = 40, seed: int = 0
 ) -> None:
@@ -47,8 +70,8 @@ def main(
 
     Args:
         variant: The game.
-        add: Rate only these, weakest first, and write them at the top of the ladder. They must play
-            the same in every release: a built-in opponent, or a shipped agent at a fixed depth.
+        add: Rate only these, weakest first, and write them at the top of the ladder and into the
+            manual. They must play the same in every release, as an agent at a fixed depth does.
         pairs: How many openings a match has, each played with both colours.
         seed: Decides the openings and the ties.
     """
@@ -58,8 +81,7 @@ def main(
     ratings = rate(game, known, add or [rung for rung in fixed if rung not in known], pairs, seed)
     if add:
         fixed = known | {rung: int(round(elo, -1)) for rung, (elo, _) in ratings.items()}
-        stored = json.loads(ladders.FILE.read_bytes()) | {game.name: fixed}
-        ladders.FILE.write_text(json.dumps(stored, indent=2) + "\n")
+        write(game, fixed)
     print(f"{'rung':<30}{'fixed':>6}{'measured':>10}  95% interval")
     for rung, (elo, (low, high)) in ratings.items():
         print(f"{rung:<30}{fixed[rung]:>6}{elo:>10.0f}  {low:.0f} to {high:.0f}")

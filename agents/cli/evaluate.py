@@ -26,7 +26,8 @@ class Command(Options):
     endgames: int = 1000
     """How many won endgames to play out."""
     pieces: int | None = None
-    """The size of the endgame tables: by default 4. Larger ones take minutes to solve at first."""
+    """The size of the endgame tables: by default 4, and at most 5, or 6 on 6x6. The largest take a
+    minute or more to solve at first."""
 
     def run(self) -> None:
         with self.measuring() as shared:

@@ -259,9 +259,7 @@ def tables_for(
             f"tablebase must be an agents.Tablebase or its pieces, not {brief(tablebase)}"
         )
     pieces = DEFAULT_PIECES if tablebase is None else tablebase
-    if game.name != "american":
-        raise ValueError(f"the endgame tables are American, and this game is {game}")
-    return Tablebase(pieces, progress=progress)
+    return Tablebase(pieces, variant=game, progress=progress)
 
 
 def _variant_of(tablebase: Tables) -> Variant | None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from agents.endgames.numbering import MAX_PIECES
 from agents.evaluation import arena, display
 from agents.evaluation.agreement import Games, agreement_rate, read_games
 from agents.evaluation.arena import Openings
@@ -25,7 +26,7 @@ from agents.evaluation.ratings import Rating, fit_ratings
 from agents.evaluation.statistics import Rate
 from agents.specs import Entrant, Networks, names_of
 from checkers_env.support.checks import brief, whole_number
-from checkers_env.variants import AMERICAN, Variant
+from checkers_env.variants import Variant
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -194,7 +195,7 @@ def evaluate(
         opponents = opponents or list(LADDERS[variant])
         player, chance, *rungs = arena.resolve_all([agent, "random", *(given or opponents)], rng)
         tables = None
-        if variant is AMERICAN or tablebase is not None:  # which is an error where kings fly
+        if variant in MAX_PIECES or tablebase is not None:  # which is an error where kings fly
             tables = tables_for([], tablebase, variant, progress)
         scale = LADDERS[variant] if openings == "three-move" else {}
         rated = {rung: elo for rung, elo in scale.items() if rung in opponents}

@@ -1,7 +1,5 @@
 import json
-import re
 from itertools import permutations, product
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -10,9 +8,10 @@ import agents
 from agents.evaluation.agreement import agreement_rate
 from agents.evaluation.endgames import blunder_rate, blunder_rate_in, conversion_rate
 from agents.evaluation.faults import FaultWarning
-from agents.evaluation.report import LADDER
+from agents.evaluation.ladders import LADDERS
 from checkers_env import Board, FenError, pdn
 from checkers_env.opponents import as_player
+from checkers_env.variants import AMERICAN
 from tests.agent.evaluation.entrants import (
     HOSTILE_NAME,
     OneGameAtATime,
@@ -160,8 +159,9 @@ def small(three_pieces):
 @pytest.mark.slow
 def test_the_report_has_every_figure_beside_a_random_players(small):
     report = agents.evaluate("alphabeta:4", **small)
-    assert list(report.ladder) == list(LADDER)
-    assert LADDER["alphabeta:1"] < report.elo < LADDER["alphabeta:8"]
+    rungs = LADDERS[AMERICAN]
+    assert list(report.ladder) == list(rungs)
+    assert rungs["alphabeta:1"] < report.elo < rungs["alphabeta:8"]
     assert f"Elo {report.elo:.0f} " in str(report)
     assert report.ladder["alphabeta:2"].score > report.random.ladder["alphabeta:2"].score
     assert report.blunders.rate < report.random.blunders.rate
@@ -194,12 +194,6 @@ def test_bad_input_is_refused_before_the_endgames_are_solved(tmp_path, options):
     with pytest.raises((ValueError, FileNotFoundError)):
         agents.evaluate("random", **options)
     assert not (tmp_path / "cache").exists()
-
-
-def test_the_manual_gives_the_ladders_scale():
-    page = (Path(__file__).parents[3] / "docs" / "evaluation.md").read_text()
-    listed = re.findall(r"\| `([^`]+)` \| ([\d,]+) (?=\|)", page.partition("its Elo scale")[2])
-    assert {rung: int(elo.replace(",", "")) for rung, elo in listed} == LADDER
 
 
 @pytest.mark.parametrize("options", [{"opponents": [first_action]}, {"openings": "two-move"}])

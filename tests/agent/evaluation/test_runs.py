@@ -8,7 +8,9 @@ import pytest
 
 import agents
 from agents.cli import main
+from agents.evaluation.ladders import LADDERS
 from agents.networks import MLP
+from checkers_env.variants import AMERICAN, AMERICAN_6X6
 from tests.agent.training.runs import Tiny, train
 
 NETWORK = "--network=tests.agent.training.runs:Tiny"
@@ -44,7 +46,7 @@ def test_snapshots_are_rated_against_an_anchor_and_plotted_by_steps(tmp_path, ca
 
 
 def test_the_commands_take_a_runs_own_network(three_pieces, monkeypatch, capsys):
-    monkeypatch.setattr("agents.evaluation.report.LADDER", {"greedy": 0})
+    monkeypatch.setitem(LADDERS, AMERICAN, {"greedy": 0})
     monkeypatch.setenv("CHECKERS_CACHE_DIR", str(three_pieces.path.parent))
     agents.Agent(Tiny()).save("mine")
     for line, words in [
@@ -73,11 +75,8 @@ def test_an_agent_brings_its_variant(capsys):
     result = agents.tournament(["small", "small@mcts4", "random"], pairs=1)
     assert ({game.variant.name for game in result.games}, result.forfeits) == ({"american-6x6"}, [])
     report = agents.evaluate("small", pairs=1, positions=20, endgames=2, tablebase=3)
-    assert (list(report.ladder)[-1], report.blunders.samples, report.elo) == (
-        "alphabeta:6",
-        20,
-        None,
-    )
+    assert (list(report.ladder), report.blunders.samples) == (list(LADDERS[AMERICAN_6X6]), 20)
+    assert report.elo < LADDERS[AMERICAN_6X6]["alphabeta:4"]
     assert "alphabeta:6" in report._repr_html_()
     assert main(["play", "small", "--color", "white"]) == 0
     assert "small played" in capsys.readouterr().out
