@@ -5,6 +5,7 @@ class of this module, which turns the object into today's as it opens.
 """
 
 import math
+from abc import ABC
 from dataclasses import fields
 from importlib import import_module
 from pkgutil import resolve_name
@@ -142,7 +143,11 @@ class PPO(_Settings): ...
 class TrainConfig(_Settings): ...
 
 
-class MatchResult:
+class _Result(ABC):  # noqa: B024
+    """An object can only take a class with the same root, and that of today's results is `ABC`."""
+
+
+class MatchResult(_Result):
     """In 0.1 it held `arena.Record`s, and wrote the games from them when asked."""
 
     def __new__(cls) -> "MatchResult":
@@ -183,13 +188,13 @@ class Figures:
         return resolve_name("agents.evaluation.report:Figures")(*figures, rating=None)
 
 
-class Report:
+class Report(_Result):
     def __setstate__(self, state: State) -> None:
         unrated = {"elo": None, "elo_interval": None}
         _become(self, "agents.evaluation.report:Report", state | unrated)
 
 
-class TournamentResult:
+class TournamentResult(_Result):
     def __setstate__(self, state: State) -> None:
         newer: State = {"anchor": None, "left_out": {}, "snapshots": {}}
         _become(self, "agents.tournaments.standings:TournamentResult", state | newer)
