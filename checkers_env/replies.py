@@ -1,13 +1,11 @@
 """The move in a language model's reply.
 
-Every move that the reply mentions is ranked by the words round it, and the best rank must hold
-one move alone. Legality never picks among them, or a list of guesses would do for an answer.
+The reasoning is dropped, and the last explicit answer wins. Without one, the reply must name
+exactly one move. Legality never picks among several, or a list of guesses would do for an answer.
 """
 
 import re
 import unicodedata
-from enum import IntEnum
-from typing import NamedTuple
 
 from checkers_env.board import Board
 from checkers_env.errors import AmbiguousMoveError, IllegalMoveError, InvalidMoveError, MoveError
@@ -18,94 +16,68 @@ from checkers_env.terms import Move
 __all__ = ["read_reply"]
 
 MAX_REPLY_LENGTH = 200_000
-_CONTEXT = 80  # characters on each side of a move that can bear on its rank
 
-# Each is replaced in turn, to bring every spelling of a move to the form 11-15 or 9x18x27.
-_SQUARE = r"(?:[a-h][1-8]|[0-9]{1,2})(?![0-9])"
+_THOUGHT = "(?:think|thinking|thought|reasoning)"
+_REASONING_MARK = re.compile(
+    rf"""(?P<opens> <{_THOUGHT}> | \[think\] | <\|channel\|>analysis | \Aanalysis(?=\w) )
+    | </{_THOUGHT}> | \[/think\] | <\|channel\|>final | assistantfinal""",
+    re.VERBOSE,
+)
+
+# Each is replaced in turn, to take away markup and bring every move to the form 11-15 or 9x18x27.
+_SQUARE = r"(?:[a-h][1-8]|0?[1-9]|[1-9][0-9])(?![0-9])"
 _SPELLINGS = [
     (re.compile(pattern), plain)
     for pattern, plain in (
+        (r"<\|begin_of_box\|>", r"\\boxed{"),
+        (r"<\|end_of_box\|>", "}"),
+        (r"\r\n?|\\n|<\|\w{1,40}\|>|</s>", "\n"),
         (r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,80})\}", r"\1"),
-        (r"\\[!,;]|\\(?=[\"*_-])|[\u200b-\u200f\u2060\ufeff]", ""),
-        (r"\\n|\r\n?", "\n"),
-        (rf"\\times|[{CROSSES}]", "x"),
+        (r"[*`$\u200b-\u200f\u2060\ufeff]|\\[!,;]|\\(?=[*_-])", ""),
+        (rf"\\times|(?<=[0-9])[{CROSSES}]|(?<= )[{CROSSES}](?= )", "x"),
         (rf"\\to\b|\\rightarrow|[\u2192\u21d2\u27f6]|[{DASHES}=]{{1,2}}>|[{DASHES}]", "-"),
         (r"[^\S\n]+", " "),
-        (r"\u2019", "'"),
-        (rf'"from" ?:\W{{0,9}}({_SQUARE})\W{{1,20}}to" ?:\W{{0,9}}({_SQUARE})', r'"move": \1-\2'),
-        (rf"(?<=[0-9])\*{{0,2}} to (?:square )?\*{{0,2}}(?={_SQUARE})", "-"),
-        (r"\b([a-h][1-8])(?=[a-h][1-8]\b)", r"\1-"),
+        (rf'"from" ?:\W{{0,9}}({_SQUARE})\W{{1,20}}to" ?:\W{{0,9}}({_SQUARE})', r'"move": "\1-\2"'),
+        (rf"(?<=[0-9]) to (?:square )?(?={_SQUARE})", "-"),
+        (r"(?<![a-z0-9])([a-h][1-8])(?=[a-h][1-8](?![a-z0-9]))", r"\1-"),
+        (rf"(?<=[-x:])({_SQUARE})[ ,;]{{1,3}}(?:and )?(?:then )?\1(?=[-x:]{_SQUARE})", r"\1"),
     )
 ]
-# Squares with no sign between them are a move only if they are the whole of an answer.
-_BARE_SQUARES = re.compile(
-    rf"(\A|[{{>\[\"']\s?|(?:move|answer): )({_SQUARE}(?:(?:, ?| ){_SQUARE}){{1,20}})"
-    r"(?=\.?\Z|\s?[}<\]\"'])"
-)
-_MOVE = re.compile(
-    rf"(?<![^\W_])(?<!\b1/){_SQUARE}(?:(?: ?(?:--?|x) ?|:){_SQUARE}){{1,30}}+(?![^\W_]|/2)"
-)
-_THOUGHTS = re.compile(r"<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
 
-# What stands before a move ends in `\Z`. The rest is matched at the text after it.
-_ORNAMENT = r"[^\w,;.?]*+(?:[0-9]{1,3}\.{1,3}[ ]?)?[\W_]{0,9}?\Z"
+# Only Latin letters can run into a move: Chinese and Japanese put no spaces round one.
+_PATH = rf"{_SQUARE}(?:(?: ?(?:--?|x) ?|:){_SQUARE}){{1,30}}+"
+_MOVE = re.compile(rf"(?<![a-z0-9])(?<!\b1/)(?!(?:6x6|8x8|10x10)(?!x)){_PATH}(?![a-z0-9]|/2)")
+_ORNAMENT = r"(?:[^\w?]|_)*+"
+_BARE_MOVE = re.compile(
+    rf"{_ORNAMENT}(?:[0-9]{{1,3}}\.{{1,3}}{_ORNAMENT})?"
+    rf"({_PATH}|{_SQUARE}(?:[ ,\"']{{1,4}}{_SQUARE}){{1,30}}+){_ORNAMENT}"
+)
+
+# A label or a tag may hold another answer, so what it holds is only looked at, and not consumed.
+_NAME = r"(?:(?:my|the|best|chosen|final)[ _]?){0,2}(?:move|answer)"
+_OBJECT = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 _ANSWER = re.compile(
-    rf"""(?: \\boxed | <(?:final_)?(?:answer|move|action)>
-        | \bfinal\ (?:answer|move|choice)(?:\ is)?
-        | (?:\A|[\n.!{{,]) \W* (?:(?:my|the|best|chosen|final)[ _]?){{0,2}}
-          (?:move|answer|choice|action|best) [*_"'\ ]* (?:[:=\n]|is)
-    ) {_ORNAMENT}""",
-    re.VERBOSE,
+    rf"""(?: (?<![a-z_]) (?: (?<![a-z][ -]) | (?=(?:my|final)\ ) ) {_NAME} [_\ ]{{0,3}} :
+           | ^[\#\ ]{{0,9}} final\ answer\ ?$ )
+        \s*+ (?=(?P<line> (?:(?!</).){{0,200}} ))
+    | \\boxed\ ?\{{ (?P<box> [^{{}}]*+ )
+    | <(?:{_NAME}|action)> (?=(?P<tag> (?:[^<]|<(?!/)){{0,200}} ))
+    | \[\s*+\{{ [^\[\]]*+ \]  # a list of objects holds candidates
+    | (?=\{{\s*+["']) (?P<json> {_OBJECT} )""",
+    re.VERBOSE | re.MULTILINE,
 )
-_DECISION = re.compile(
-    rf"""(?: \b(?:i|we|let's) (?:'ll|'m|'d|\ (?:will|shall|must|should|am|have|going|to|now)\b)*
-            \ (?:plays?|playing|choose|pick|select|moves?|make|captures?|jumps?|go\ with|go\ for)
-            (?:\ (?:the|my|move|capture|piece|man|king|on|with|from|square)\b)*
-        | \b(?:my|best|strongest)\ (?:move|answer|choice|option)\ (?:here\ )?(?:is|will\ be)
-        | \bbest\ is
-    ) {_ORNAMENT}""",
-    re.VERBOSE,
-)
-_SUPPOSITION = re.compile(r"\b(?:if|suppose|say|after|then|next|later|when|unless)\b[^.!?;\n]*\Z")
-_CONCLUSION = re.compile(r"(?:\b(?:so|therefore|thus|hence)\b|\n\n)[\W_]*(?:[0-9]+\.+ ?)?\Z")
-_LINE_START = re.compile(r"(?:\A|\n)[ *_`\"'#>$]*(?:[0-9]{1,3}\.{1,3} ?)?[*_`\"']*\Z")
-_LINE_END = re.compile(r"[ *_`\"'$.!]*(?:\n|\Z)")
-_EXPLANATION = re.compile(r"[*_`\"'$]*(?:[.!,:;]| [-(]| because| since)")
-_NO_BEFORE = re.compile(
-    r"(?:\bnot|n't|\bcannot|\bnever|\bavoid\w*|\binstead of|\bthan|\breject\w*)"
-    r"(?: (?:play|playing|move|choose))?[ *_`\"']*\Z|\b(?:squares|rows) \Z"
-)
-_NO_AFTER = re.compile(
-    r"[*_`\"']*(?:\?| (?:loses|fails|board|moves\b(?! [atm])|pieces)"
-    r"| (?:is|would be)(?:n't| not| (?:an? |too )?(?:illegal|bad|weak|worse|poor|blunder|mistake)))"
-)
-_ALTERNATIVE = re.compile(
-    r"[^\w\n]*|\W*(?:or|and)(?: (?:maybe|perhaps|possibly|else))?\W*(?:boxed\W*)?"
-)
-_NEXT_HOP = re.compile(r"[ ,;*]*(?:and )?(?:then |followed by )?[ *]*")
-_SECOND_THOUGHTS = re.compile(
-    r"\b(?:wait|actually|correction|sorry|on second thought|final (?:answer|move|choice))\b"
-)
+_INNER_OBJECT = re.compile(_OBJECT)
+_JSON_ANSWER = re.compile(rf"""["'](?:{_NAME}|action)["'] ?:\s*+(\[[^\[\]]*+\]|"[^"]*+"|[^,]*+)""")
 
 
-class _Rank(IntEnum):
-    MENTION = 0
-    PROMINENT = 1  # it opens the reply, stands alone on its line, or comes last and in bold
-    DECISION = 2  # "I play 11-15", or the reply's conclusion
-    ANSWER = 3  # in a box, a tag or JSON, or after a label
-
-
-class _Mention(NamedTuple):
-    move: str
-    rank: _Rank
-    start: int
-
-
-def read_reply(reply: str, board: Board) -> Move:
+def read_reply(reply: str, board: Board, *, explicit: bool = False) -> Move:
     """The legal move that a reply settles on. An error's message is fit to send back.
 
+    Args:
+        explicit: Take only an explicit answer, or a reply that is nothing but a move.
+
     Raises:
-        InvalidMoveError: It names no move.
+        InvalidMoveError: It names no move, or its answer is none.
         AmbiguousMoveError: It names several and settles on none, or leaves a capture unclear.
         IllegalMoveError: Its move is illegal.
     """
@@ -113,88 +85,68 @@ def read_reply(reply: str, board: Board) -> Move:
         raise TypeError(f"read_reply takes text and a Board, not {brief(reply)} and {brief(board)}")
     if len(reply) > MAX_REPLY_LENGTH:
         raise InvalidMoveError(f"it is longer than {MAX_REPLY_LENGTH:,} characters")
-    text = _plain(reply, board)
-    choices: dict[Move | str, str] = {}  # a capture may be written in more than one way
-    for move in dict.fromkeys(each.move for each in _finalists(_mentions(text), text)):
-        try:
-            choices.setdefault(board.parse_move(move), move)
-        except MoveError:
-            choices[move] = move
-        if len(choices) > 1:
-            first, second = choices.values()
-            raise AmbiguousMoveError(f"it names both {first} and {second}; give one final move")
-    if not choices:
-        raise InvalidMoveError("no move was found in it")
-    return board.parse_move(*choices.values())
-
-
-def _plain(reply: str, board: Board) -> str:
-    """The reply in lower case without its private reasoning, and with moves in standard form."""
-    text = unicodedata.normalize("NFKC", reply).lower()
-    text = _THOUGHTS.sub("\n", text).rpartition("</think>")[2]  # a template may have opened it
-    for pattern, plain in _SPELLINGS:
-        text = pattern.sub(plain, text)
-    mover = board.turn.name.lower()
-    text = re.sub(rf"\b{mover}(?= (?:plays|moves|should))", "i", text.replace(f"{mover}'s", "my"))
-    return _BARE_SQUARES.sub(lambda bare: bare[1] + re.sub("[, ]+", "-", bare[2]), text.strip())
-
-
-def _mentions(text: str) -> list[_Mention]:
-    """The moves in the text, but for those that it turns down."""
-    mentions: list[_Mention] = []
-    last_end = 0  # of the last one that was kept
-    found = list(_MOVE.finditer(text))
-    for match in found:
-        move, (start, end) = match[0].replace(" ", ""), match.span()
-        before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
-        rank = _rank(before, after, first=start < 12, last=match is found[-1])
-        if rank < _Rank.ANSWER and (_NO_BEFORE.search(before) or _NO_AFTER.match(after)):
-            continue
-        if mentions and start - last_end < _CONTEXT:
-            last, gap = mentions[-1], text[last_end:start]
-            origin = re.split("[-x:]", move)[0]
-            if _NEXT_HOP.fullmatch(gap) and re.split("[-x:]", last.move[-3:])[-1] == origin:
-                move, rank, start = last.move + move[len(origin) :], last.rank, last.start
-                mentions.pop()
-            elif _ALTERNATIVE.fullmatch(gap):
-                rank = max(rank, last.rank)
-                mentions[-1] = last._replace(rank=rank)
-        mentions.append(_Mention(move, rank, start))
-        last_end = end
-    return mentions
-
-
-def _rank(before: str, after: str, *, first: bool, last: bool) -> _Rank:
-    if _ANSWER.search(before):
-        return _Rank.ANSWER
-    decision = _DECISION.search(before)
-    if decision and not _SUPPOSITION.search(before[: decision.start()]):
-        return _Rank.DECISION
-    if last and not after.strip(" \n*_`\"'$.!") and _CONCLUSION.search(before):
-        return _Rank.DECISION
-    explained = first and _EXPLANATION.match(after)
-    alone = _LINE_START.search(before) and (explained or _LINE_END.match(after))
-    bold = last and before.endswith("**") and not _SUPPOSITION.search(before)
-    return _Rank.PROMINENT if alone or bold else _Rank.MENTION
-
-
-def _finalists(mentions: list[_Mention], text: str) -> list[_Mention]:
-    """The mentions of the best rank, and any later ones that cast doubt on them."""
-    if not mentions:
-        return []
-    turns = [cue.start() for cue in _SECOND_THOUGHTS.finditer(text, 0, mentions[-1].start)]
-    revised = [each for each in mentions if turns and each.start > turns[-1]]
-    if any(each.rank for each in revised):
-        mentions, revised = revised, []
-    best = max(mentions, key=lambda each: each.rank)
-    return revised + [
-        each
-        for each in mentions
-        if each.rank == best.rank
-        or (each.rank and each.start > best.start and best.rank < _Rank.ANSWER)
-    ]
+    text = _plain(reply)
+    answer = _last_answer(text)
+    if bare := _BARE_MOVE.fullmatch(text if answer is None else answer):
+        return board.parse_move(re.sub("[ ,\"']{2,}|,", " ", bare[1]))
+    if answer is not None and not _MOVE.search(answer):
+        raise InvalidMoveError("no move was found in its last answer")
+    if explicit:
+        raise InvalidMoveError("it has no answer that is a move and nothing else")
+    return _only_move(text, board)
 
 
 def kind_of(refusal: MoveError) -> str:
     """How a refused reply is counted. One that settles on no single move is unreadable."""
     return "illegal" if isinstance(refusal, IllegalMoveError) else "unreadable"
+
+
+def _plain(reply: str) -> str:
+    """The reply in lower case, without its reasoning or markup, and with moves in standard form."""
+    # A character at a time: in a whole text, NFKC sorts each run of accents in quadratic time.
+    plain = {
+        ord(each): str(unicodedata.decimal(each, unicodedata.normalize("NFKC", each)))
+        for each in set(reply)
+    }
+    text = _without_reasoning(reply.translate(plain).lower().strip())
+    for pattern, spelling in _SPELLINGS:
+        text = pattern.sub(spelling, text)
+    return text
+
+
+def _without_reasoning(text: str) -> str:
+    kept: list[str] = []
+    start: int | None = 0  # of the text to keep, or None within reasoning
+    for mark in _REASONING_MARK.finditer(text):
+        if start is not None and mark["opens"]:
+            kept.append(text[start : mark.start()])
+        elif start is not None:  # the chat template opened it
+            kept.clear()
+        start = None if mark["opens"] else mark.end()
+    return "\n".join(kept if start is None else [*kept, text[start:]])
+
+
+def _last_answer(text: str) -> str | None:
+    """What the last label, box, tag or JSON object gives as the answer."""
+    answers: list[str] = []
+    for found in _ANSWER.finditer(text):
+        if found["json"]:
+            answers += _JSON_ANSWER.findall(_INNER_OBJECT.sub("", found["json"][1:-1]))
+        elif found.lastgroup:
+            answers.append(found[found.lastgroup])
+    return answers[-1] if answers else None
+
+
+def _only_move(text: str, board: Board) -> Move:
+    named: dict[Move | str, str] = {}  # a capture may be written in more than one way
+    for written in dict.fromkeys(each.replace(" ", "") for each in _MOVE.findall(text)):
+        try:
+            named.setdefault(board.parse_move(written), written)
+        except MoveError:
+            named[written] = written
+        if len(named) > 1:
+            first, second = named.values()
+            raise AmbiguousMoveError(f"it names both {first} and {second}; give one final move")
+    if not named:
+        raise InvalidMoveError("no move was found in it")
+    return board.parse_move(*named.values())
