@@ -12,27 +12,38 @@ __all__ = ["write_prompt"]
 
 MAX_PROMPT_LENGTH = 20_000
 MAX_RETRIES = 100
-_RECENT_PLIES, _MOST_LISTED = 10, 100
+_RECENT_PLIES = 10
+_MOST_LISTED = 100
+_LEGEND = (
+    "Each square in play is shown as name:piece, where b and w are Black's and White's men, "
+    "B and W their kings, and a dot is empty."
+)
+_REQUEST = "End your reply with a line that holds 'Move:' and your one move."
 
 
-def write_prompt(board: Board, *, legal_moves: bool = True, error: MoveError | None = None) -> str:
+def write_prompt(
+    board: Board, *, legal_moves: bool = True, compact: bool = False, error: MoveError | None = None
+) -> str:
     """All that a model needs to play one move, in ASCII.
 
     Args:
         board: The game. Its last ten moves are shown.
         legal_moves: List them. If not, nothing in the prompt gives one away.
+        compact: Leave out the rules and the diagram, for a model that is being trained.
         error: What `read_reply` raised at the last attempt, to ask again.
     """
     if not isinstance(board, Board):
         raise ValueError(f"a prompt shows a Board, not {brief(board)}")
-    mover, variant = board.turn, board.variant
+    mover = board.turn
+    variant = board.variant
     parts = [
         f"You are playing {mover.name.title()} in a game of draughts (checkers), by the "
-        f"{variant.name.title()} rules.",
-        _rules(board),
-        "Each square in play is shown as name:piece, where b and w are Black's and White's men, "
-        f"B and W their kings, and a dot is empty.\n\n{_diagram(board)}",
+        f"{variant.name.title()} rules."
     ]
+    if not compact:
+        parts += [_rules(board), f"{_LEGEND}\n\n{_diagram(board)}"]
+    elif not board.rules.forced_capture:
+        parts[0] += " Capturing is optional."
     facts = [_pieces(board, color) for color in (mover, mover.other)]
     if recent := _recent_moves(board):
         facts.append(f"Recent moves: {recent}.")
@@ -44,16 +55,17 @@ def write_prompt(board: Board, *, legal_moves: bool = True, error: MoveError | N
     parts.append("\n".join(facts))
     if error:
         parts.append(f"Your last reply was refused: {_advice(error, legal_moves)}.")
-    parts.append(
+    notation = (
         "Write a step as its two squares with - between them, and a capture as every square that "
-        f"the piece stands on, with {variant.capture_sign} between them. You may think first. End "
-        "your reply with a line that holds 'Move:' and your one move."
+        f"the piece stands on, with {variant.capture_sign} between them. You may think first. "
     )
+    parts.append(_REQUEST if compact and legal_moves else notation + _REQUEST)
     return "\n\n".join(parts)
 
 
 def _rules(board: Board) -> str:
-    variant, rules = board.variant, board.rules
+    variant = board.variant
+    rules = board.rules
     lines = [
         "A man steps one square diagonally forward: Black's go down the diagram, and White's up.",
         "A capture jumps an enemy piece diagonally, onto the empty square behind it. "
@@ -89,7 +101,8 @@ def _rules(board: Board) -> str:
 
 
 def _diagram(board: Board) -> str:
-    variant, pieces = board.variant, board.pieces
+    variant = board.variant
+    pieces = board.pieces
     rows = [["    "] * variant.size for _ in range(variant.size)]
     for square in range(1, variant.squares + 1):
         row, column = variant.row_and_column(square)

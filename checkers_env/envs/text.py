@@ -1,21 +1,64 @@
 """`CheckersText-v0`: one board, in prompts and replies."""
 
+import multiprocessing
 import string
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from gymnasium.vector import utils as vector
 
 from checkers_env import prompts, replies
 from checkers_env.board import Board
-from checkers_env.envs.options import Opponents, storable
+from checkers_env.envs.options import Opponents, Weights, storable
 from checkers_env.envs.single import CheckersEnv
 from checkers_env.errors import InvalidMoveError, MoveError
 from checkers_env.support.checks import brief, one_of, whole_number
 from checkers_env.terms import Termination
 
 _CHARACTERS = string.digits + string.ascii_letters + string.punctuation + " \n"
+
+
+class PromptSpace(spaces.Text):
+    """`Text` that works in the shared memory of `AsyncVectorEnv`.
+
+    That class reads the memory once, before anything is in it, and expects a view that follows it.
+    For a plain `Text` it gets strings, which never change.
+    """
+
+
+class _SharedPrompts(Sequence[str]):
+    def __init__(self, slots: list[Any]) -> None:
+        self._slots = slots
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._now()[index]
+
+    def __deepcopy__(self, memo: object) -> tuple[str, ...]:
+        return self._now()
+
+    def _now(self) -> tuple[str, ...]:
+        return tuple(slot.value.decode() for slot in self._slots)
+
+
+@vector.create_shared_memory.register(PromptSpace)
+def _create_slots(space: PromptSpace, n: int = 1, ctx: Any = multiprocessing) -> Any:
+    return [ctx.RawArray("c", space.max_length) for _ in range(n)]
+
+
+@vector.write_to_shared_memory.register(PromptSpace)
+def _write_slot(space: PromptSpace, index: int, prompt: str, slots: Any) -> None:
+    slots[index].value = prompt.encode()
+
+
+@vector.read_from_shared_memory.register(PromptSpace)
+def _view_slots(space: PromptSpace, slots: Any, n: int = 1) -> Any:
+    return _SharedPrompts(slots)
 
 
 class CheckersTextEnv(gymnasium.Env[str, str]):
@@ -28,20 +71,25 @@ class CheckersTextEnv(gymnasium.Env[str, str]):
     Args:
         retries: How many more replies each move may take before the game is forfeited.
         legal_moves: List them in the prompt.
-        options: `opponent`, `color`, `opening`, `rules`, `variant` and `render_mode`, as in
-            `Checkers-v0`.
+        compact: Leave the rules and the diagram out of the prompt.
+        options: `opponent`, `opponent_weights`, `color`, `opening`, `rules`, `variant` and
+            `render_mode`, as in `Checkers-v0`.
     """
 
     metadata = CheckersEnv.metadata
+    _compact = False  # for environments that a release pickled
 
-    def __init__(self, *, retries: int = 2, legal_moves: bool = True, **options: Any) -> None:
+    def __init__(
+        self, *, retries: int = 2, legal_moves: bool = True, compact: bool = False, **options: Any
+    ) -> None:
         self._retries = whole_number("retries", retries, 0, prompts.MAX_RETRIES)
         self._legal_moves = one_of("legal_moves", legal_moves, (True, False))
+        self._compact = one_of("compact", compact, (True, False))
         for name in sorted({"on_illegal", "dtype"} & options.keys()):
             raise ValueError(f"the text environment has no {name}=; retries= sets its patience")
         self._env = CheckersEnv(**options)
         self.render_mode = self._env.render_mode
-        self.observation_space = spaces.Text(prompts.MAX_PROMPT_LENGTH, charset=_CHARACTERS)
+        self.observation_space = PromptSpace(prompts.MAX_PROMPT_LENGTH, charset=_CHARACTERS)
         self.action_space = spaces.Text(replies.MAX_REPLY_LENGTH, min_length=0, charset=_CHARACTERS)
         self._board: Board | None = None
         self._info: dict[str, Any] = {}
@@ -57,9 +105,9 @@ class CheckersTextEnv(gymnasium.Env[str, str]):
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, storable(value) if name == "spec" else value)
 
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Change the `opponent` option from the next game on."""
-        self._env.set_opponent(opponent)
+    def set_opponent(self, opponent: Opponents, *, weights: Weights = None) -> None:
+        """Change the options `opponent` and `opponent_weights` from the next game on."""
+        self._env.set_opponent(opponent, weights=weights)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -67,7 +115,8 @@ class CheckersTextEnv(gymnasium.Env[str, str]):
         """Start a game. `options={"fen": ...}` takes a FEN or Board, with the model to move."""
         _, self._info = self._env.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
-        self._board, self._refusals = _with_first_move(self._env.board), 0
+        self._board = _with_first_move(self._env.board)
+        self._refusals = 0
         return self._observe(None)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -76,11 +125,13 @@ class CheckersTextEnv(gymnasium.Env[str, str]):
             raise ResetNeeded("the game is over: call reset() before step()")
         if not isinstance(action, str):
             raise InvalidMoveError(f"an action is a reply such as '11-15', not {brief(action)}")
-        reward, refusal = 0.0, None
+        reward = 0.0
+        refusal = None
         try:
             move = replies.read_reply(action, board)
         except MoveError as error:
-            refusal, self._refusals = error, self._refusals + 1
+            refusal = error
+            self._refusals += 1
             self._info |= {"actor": int(board.turn)}
             if self._refusals > self._retries:
                 reward = -1.0
@@ -92,19 +143,26 @@ class CheckersTextEnv(gymnasium.Env[str, str]):
             after = self._env.board
             if after.last_move and after.turn != board.turn:
                 board.push(after.last_move)
-            self._board, self._refusals = board, 0
+            self._board = board
+            self._refusals = 0
         prompt, info = self._observe(refusal)
         return prompt, reward, bool(info["termination"]), False, info
 
     def render(self) -> Any:
         return self._env.render()
 
+    def close(self) -> None:
+        self._env.close()
+
     def _observe(self, refusal: MoveError | None) -> tuple[str, dict[str, Any]]:
-        info = {key: self._info[key] for key in ("player", "actor", "winner", "termination")}
+        info = {key: value for key, value in self._info.items() if key != "action_mask"}
         info["refusal"] = replies.kind_of(refusal) if refusal else ""
         if refusal and info["termination"]:
             return "You forfeit the game, as your replies gave no clear and legal move.", info
-        return prompts.write_prompt(self.board, legal_moves=self._legal_moves, error=refusal), info
+        prompt = prompts.write_prompt(
+            self.board, legal_moves=self._legal_moves, compact=self._compact, error=refusal
+        )
+        return prompt, info
 
 
 def _with_first_move(board: Board) -> Board:

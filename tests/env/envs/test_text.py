@@ -1,6 +1,7 @@
 import pickle
 import random
 import re
+from contextlib import closing
 
 import gymnasium
 import pytest
@@ -26,7 +27,8 @@ def listed(prompt):
 @pytest.mark.parametrize("render_mode", [None, "ansi"])
 def test_gymnasium_accepts_it(render_mode):
     env = make(opponent="greedy", render_mode=render_mode)
-    assert type(env.observation_space) is type(env.action_space) is gymnasium.spaces.Text
+    assert isinstance(env.observation_space, gymnasium.spaces.Text)
+    assert isinstance(env.action_space, gymnasium.spaces.Text)
     check_env(env.unwrapped)
 
 
@@ -43,7 +45,21 @@ def test_the_prompt_shows_the_position():
     assert "Capturing is optional." in write_prompt(Board(rules=Rules(forced_capture=False)))
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_compact_prompt_has_the_position_without_the_rules_and_the_diagram():
+    prompt, _ = make(compact=True, color="black").reset(seed=0)
+    assert prompt == write_prompt(Board(), compact=True)
+    assert len(prompt) < len(write_prompt(Board())) / 3
+    assert listed(prompt) == listed(write_prompt(Board()))
+    assert "Black's men: 1, 2, 3" in prompt
+    assert "'Move:'" in prompt
+    casual = write_prompt(Board(rules=Rules(forced_capture=False)), compact=True, legal_moves=False)
+    assert "Capturing is optional." in casual
+    assert "Write a step as" in casual
+
+
+@pytest.mark.parametrize(
+    "variant", ["american", *(pytest.param(v, marks=pytest.mark.slow) for v in list(VARIANTS)[1:])]
+)
 @pytest.mark.parametrize("color", ["black", "white"])
 def test_a_model_that_reads_the_prompt_finishes_its_game(variant, color):
     env, dice = make(variant=variant, color=color), random.Random(0)
@@ -103,7 +119,11 @@ def test_bad_replies_are_explained_and_then_forfeit():
         (Board("B:W14,23:B1,9"), "1-5", "you must capture"),
         (Board("B:W14,23:B1,9"), "9x18", "you must finish the capture"),
         (Board("B:W14,15,22,23:B10"), "10x26", "write every square"),
-        (Board("W:Wc3,h2:Bd4,f6,g3", variant="brazilian"), "h2xf4", "h2xf4 is illegal"),
+        (
+            Board("W:Wc3,h2:Bd4,f6,g3", variant="brazilian"),
+            "h2xf4",
+            "h2xf4 is illegal: by the majority rule",
+        ),
         (Board("W:Wc3:Bd4,f6,b8", variant="russian"), "c3:e5", "you must finish the capture"),
     ],
 )
@@ -131,6 +151,27 @@ def test_it_pickles_and_vectorises():
     envs = gymnasium.make_vec("checkers_env:CheckersText-v0", 2, color="black", retries=0)
     envs.reset(seed=0)
     assert envs.step(("11-15", "pass"))[1].tolist() == [0, -1]
+
+
+def test_opponents_are_weighed_and_named_in_the_info():
+    env = make(opponent=["random", "greedy"], opponent_weights=[0, 1])
+    assert env.reset(seed=0)[1]["opponent"] == 1
+    env.unwrapped.set_opponent(["random", "greedy"], weights=[1, 0])
+    assert env.reset()[1]["opponent"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"copy": False}, {"context": "spawn"}], ids=str)
+def test_processes_give_the_same_prompts(options):
+    name = "checkers_env:CheckersText-v0"
+    plain = gymnasium.make_vec(name, 2, vectorization_mode="sync", color="black")
+    expected = [plain.reset(seed=0)[0], plain.step(("11-15", "pass"))[0]]
+    envs = gymnasium.make_vec(name, 2, "async", vector_kwargs=options, color="black")
+    with closing(envs):
+        first, _ = envs.reset(seed=0)
+        assert tuple(first) == expected[0]
+        assert tuple(envs.step(("11-15", "pass"))[0]) == expected[1]
+    assert first == expected[0] or options == {"copy": False}
 
 
 def test_its_spec_survives_json():
