@@ -29,7 +29,7 @@ def main(pairs: int = 10, prompts: int = 50, out: Path = Path("prompts.jsonl")) 
 
     agents.save_prompts(out, prompts, seed=0)
     rows = [json.loads(line) for line in out.read_text().splitlines()]
-    columns = {name: [row[name] for row in rows] for name in ("fen", "moves", "values")}
+    columns = {name: [row[name] for row in rows] for name in ("variant", "fen", "moves", "values")}
     rewards = agents.move_reward([model(row["prompt"]) for row in rows], **columns)
     print(f"Mean reward over {len(rows)} prompts: {sum(rewards) / len(rewards):.2f}")
 

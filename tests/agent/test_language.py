@@ -7,9 +7,12 @@ import threading
 from pathlib import Path
 
 import pytest
+import torch
 
 import agents
+from agents.networks import ExpertNet
 from checkers_env import Board, IllegalMoveError
+from checkers_env.prompts import write_prompt
 
 
 def listed(prompt):
@@ -77,6 +80,39 @@ def test_a_failure_spoils_one_game_only():
     assert (str(move), type(error)) == ("11-15", ConnectionError)
 
 
+def test_a_batched_function_is_asked_again_only_about_what_was_refused():
+    batches = []
+
+    def model(prompts):
+        batches.append(prompts)
+        return ["22-18" if "refused" in each else "11-15" for each in prompts]
+
+    player = agents.TextPlayer(model, batched=True, compact=True)
+    boards = [Board(), Board("W:W22:B1"), Board("B:W22:B"), Board("W:W30:B1")]
+    black, white, over, lost = player.choose_many(boards)
+    assert (str(black), str(white), type(lost)) == ("11-15", "22-18", IllegalMoveError)
+    assert isinstance(over, ValueError)
+    assert [len(batch) for batch in batches] == [3, 2, 1]
+    assert batches[0][0] == write_prompt(Board(), compact=True)
+    assert player.reply_counts() == {"replies": 6, "illegal": 4, "unreadable": 0}
+
+
+def test_a_match_hands_a_batched_function_its_games_together():
+    sizes = []
+
+    def model(prompts):
+        sizes.append(len(prompts))
+        return list(map(first_move, prompts))
+
+    together = agents.match(agents.TextPlayer(model, batched=True), "greedy", pairs=4)
+    alone = agents.match(agents.TextPlayer(first_move), "greedy", pairs=4)
+    assert [game.moves for game in together.games] == [game.moves for game in alone.games]
+    assert max(sizes) >= 4
+    for wrong in "11-15", ["11-15"] * 2, None:
+        with pytest.raises(ValueError, match="must return a list of 1 replies"):
+            agents.TextPlayer(lambda prompts, wrong=wrong: wrong, batched=True).choose(Board())
+
+
 def test_a_player_pickles_and_checks_its_arguments():
     assert str(pickle.loads(pickle.dumps(agents.TextPlayer(first_move))).choose(Board())) == "9-13"
     with pytest.raises(ValueError, match="function from a prompt to text"):
@@ -101,6 +137,25 @@ def test_prompts_are_seeded_json_lines_with_the_tables_values(tables, tmp_path):
         assert max(row["values"]) == tables.probe(Board(row["fen"])).value > min(row["values"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", ["american-6x6", "russian", "brazilian", "international"])
+def test_prompts_of_every_game_pay_their_best_and_worst_moves(variant, tmp_path):
+    torch.manual_seed(0)
+    agent = agents.Agent(ExpertNet(width=2, blocks=0, evaluator_width=64, variant=variant))
+    judge = agent.with_engine(nodes=200, tablebase=0, megabytes=1)
+    agents.save_prompts(tmp_path / "prompts.jsonl", 10, judge=judge, spread=0.001)
+    rows = [json.loads(line) for line in (tmp_path / "prompts.jsonl").read_text().splitlines()]
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    assert columns["variant"] == [variant] * 10
+    assert list(map(listed, columns["prompt"])) == columns["moves"]
+    for pick, reward in (max, 1), (min, 0):
+        moves = [row["moves"][row["values"].index(pick(row["values"]))] for row in rows]
+        assert agents.move_reward(moves, **columns) == [reward] * 10
+    with pytest.raises(ValueError, match=f"plays {variant}"):
+        agents.position_prompts(1, variant="american", judge=judge)
+
+
+@pytest.mark.slow
 def test_the_engine_values_every_move_whatever_it_saw_before(tables):
     engine = agents.load("pretrained").with_engine(nodes=3000, tablebase=tables)
     rows = list(agents.position_prompts(8, judge=engine, chat=True, legal_moves=False))
@@ -127,17 +182,36 @@ def test_an_impossible_request_leaves_the_file(tmp_path):
 
 @pytest.mark.parametrize("chat", [False, True])
 def test_the_reward_takes_what_the_trainer_passes(chat):
-    replies = ["Move: 1-5", "\\boxed{1-6}", "1-10", "1-5 or 1-6", ""]
+    replies = ["Move: 1-5", "\\boxed{1-6}", "2-7", "I like 1-6", "1-10", "1-5 or 1-6", ""]
     rewards = agents.move_reward(
-        prompts=["..."] * 5,
+        prompts=["..."] * 7,
         completions=[[{"role": "assistant", "content": r}] if chat else r for r in replies],
-        completion_ids=[[0]] * 5,
+        completion_ids=[[0]] * 7,
         trainer_state=None,
-        fen=["B:W32:B1"] * 5,
-        moves=[["1-5", "1-6"]] * 5,
-        values=[[-0.25, 0.25]] * 5,
+        fen=["B:W32:B1,2"] * 7,
+        moves=[["1-5", "1-6", "2-6", "2-7"]] * 7,
+        values=[[0.25, 0.75, 0.5, 0.375]] * 7,
     )
-    assert rewards == [0.75, 1.0, -1.0, -1.0, -1.0]
+    assert rewards == [0, 1, 0.25, -1, -1, -1, -1]
+
+
+def test_a_row_without_its_variant_is_refused():
+    with pytest.raises(ValueError, match="with variant among them"):
+        agents.move_reward(["a1-b2"], fen=["W:W29:B1"], moves=[["a1-b2"]], values=[[0]])
+
+
+@pytest.mark.slow
+def test_the_reward_serves_rows_of_other_tasks_and_games():
+    rewards = agents.move_reward(
+        ["Move: 42", "Move: a1-b2", "1-5"],
+        variant=[None, "russian", None],
+        fen=[None, "W:W29,30:B1", "B:W32:B1"],
+        moves=[None, ["a1-b2", "c1-b2", "c1-d2"], ["1-5", "1-6"]],
+        values=[None, [0, -1, 1], [0.5, 0.5]],
+    )
+    assert rewards == [None, 0.5, 1]
+    with pytest.raises(ValueError, match="one entry for each completion"):
+        agents.move_reward(["1-5"], fen=[], moves=[], values=[])
 
 
 @pytest.mark.slow
