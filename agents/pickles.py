@@ -92,6 +92,8 @@ class SearchPlayer:
                 weights["first_bias"] = stored["sums"][:, 0]
                 for name in set(stored.dtype.names) & set(weights.dtype.names):
                     weights[name] = stored[name]
+        limits = resolve_name("agents.search.analysis:Limits")
+        state["limits"] = limits(seconds=state.pop("_seconds"), depth=state["_depth"])
         _become(self, "agents.search.exact.player:SearchPlayer", state)
 
 

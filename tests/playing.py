@@ -64,3 +64,23 @@ def positions(draw, most=32):
         color = int(rng.random() < whites)
         pieces[square] = color, bool(rng.random() < kings) or plain_rules.crowns(color, square)
     return pieces, draw(st.integers(0, 1))
+
+
+def wander(board, plies, men_every=None):
+    """Play moves that crown nothing, offer no capture and repeat no position: mostly of kings."""
+    seen = {board.key()}
+
+    def extend(ply):
+        by_a_man = bool(men_every) and ply % men_every == 0
+        for move in board.legal_moves if ply < plies else ():
+            crowns = by_a_man and move.path[-1] in board.variant.crowning_row(board.turn)
+            if board.pieces[move.path[0]].king != by_a_man and not crowns:
+                board.push(move)
+                if board.key() not in seen and not any(m.captures for m in board.legal_moves):
+                    seen.add(board.key())
+                    if extend(ply + 1):
+                        return True
+                board.pop()
+        return ply == plies
+
+    assert extend(0)

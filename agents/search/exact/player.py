@@ -48,9 +48,8 @@ class SearchPlayer:
         self.agent = agent
         self._weights = float_weights(evaluator_of(agent.network), agent.variant)
         deepest = DEEPEST if len(self._weights) else DEEPEST_IN_PYTORCH
-        limits = limits.checked(names="depth=, seconds= or both", deepest=deepest)
-        self._seconds = limits.seconds
-        self._depth = limits.depth or (MAX_DEPTH if len(self._weights) else deepest)
+        self.limits = limits.checked(names="depth=, seconds= or both", deepest=deepest)
+        self._depth = self.limits.depth or (MAX_DEPTH if len(self._weights) else deepest)
         # Compile now, and not on the clock.
         search = _Deepening(self, Board(variant=self.variant), 1, 1)
         search.deepen()
@@ -72,11 +71,11 @@ class SearchPlayer:
         require_a_move(board)
         require_variant(self, board.variant)
         search = _Deepening(self, board, self._depth, whole_number("lines", lines, 1))
-        if self._seconds is None and len(self._weights) and self._depth <= _BRIEF_DEPTH:
+        if self.limits.seconds is None and len(self._weights) and self._depth <= _BRIEF_DEPTH:
             search.deepen()
             return search.result()
         # Compiled code hears neither the clock nor Ctrl-C, so this thread listens for it.
-        deadline = started + (self._seconds or math.inf)
+        deadline = started + (self.limits.seconds or math.inf)
         pool = ThreadPoolExecutor(1, "search")
         try:
             work = pool.submit(search.deepen)
@@ -102,8 +101,8 @@ class _Deepening:
         rules = set_board(self.thread, board)
         self._batch = np.zeros(1, BATCH)[0]
         if not len(player._weights):
-            self._batch["size"] = MAX_BATCH if player._seconds is None else MAX_BATCH // 4
-        table = new_table(depth, player._seconds)
+            self._batch["size"] = MAX_BATCH if player.limits.seconds is None else MAX_BATCH // 4
+        table = new_table(depth, player.limits.seconds)
         known = np.zeros((2, 0), np.int64)
         self._search = ExactSearch(self.thread, player._weights, table, self._batch, known, rules)
         self._moves = self.thread["moves"][: self.thread["count"]].copy()

@@ -153,12 +153,11 @@ def _require_sense(part: Labels, sim: Simulator, first: int) -> None:
     if part.actions.size:
         places = np.where(part.values > -np.inf, part.actions.clip(-1, mask.shape[1]), -1)
         listed = np.zeros((len(mask), mask.shape[1] + 1), mask.dtype)
-        np.put_along_axis(listed, places, 1, 1)  # the padding lands in the last column
+        np.put_along_axis(listed, places, 1, 1)
+        listed = listed[:, :-1]  # the padding has landed in the last column
     faults = {
         "the game is over, or the action played is not legal": ~_can_be_played(part, mask),
-        "the actions with a value are not the legal ones": (listed[:, : mask.shape[1]] != mask).any(
-            1
-        ),
+        "the actions with a value are not the legal ones": (listed != mask).any(1),
         "a value is not from -1 to 1": ((part.actions >= 0) & ~(abs(part.values) <= 1)).any(1),
         "the result is not from -1 to 1": abs(part.result) > 1,
     }

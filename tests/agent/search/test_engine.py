@@ -1,5 +1,8 @@
 import math
+import pickle
+import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from types import SimpleNamespace
 
@@ -13,11 +16,20 @@ from agents.networks import ConvNet, dark_squares
 from agents.search.engine import evaluator as integer
 from agents.search.engine import player as engine_module
 from agents.search.engine import search as selective
-from agents.search.engine.player import Engine
 from agents.search.engine.table import BY_RULE, LAST_STAMP
 from agents.search.exact import leaves
+from agents.search.exact.table import FINE_SCALE
+from agents.search.weights import float_weights, new_thread
 from checkers_env import Board, IllegalMoveError, Rules, lowlevel
-from tests.agent.search.test_search import NO_DRAWS, evaluator_of, minimax, positions
+from tests.agent.search.plain_minimax import (
+    NO_DRAWS,
+    evaluator_of,
+    every_game,
+    minimax,
+    positions,
+    untrained,
+)
+from tests.playing import wander
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +40,7 @@ def agent():
 @pytest.fixture
 def engine(agent, three_pieces):
     def make(**options):
-        return Engine(agent.network, **{"tablebase": three_pieces, "megabytes": 1} | options)
+        return agent.with_engine(**{"tablebase": three_pieces, "megabytes": 1} | options)
 
     return make
 
@@ -46,7 +58,10 @@ def without(player, *parts):
     return player
 
 
-@pytest.mark.parametrize(("width", "phases", "gain"), [(512, 4, 1), (192, 1, 1), (256, 1, 40)])
+@pytest.mark.parametrize(
+    ("width", "phases", "gain"),
+    [(512, 4, 1), pytest.param(192, 1, 1, marks=pytest.mark.slow), (256, 1, 40)],
+)
 def test_both_compiled_evaluators_agree_with_pytorch(width, phases, gain):
     torch.manual_seed(0)
     evaluator = new_evaluator(width=width, phases=phases)
@@ -55,10 +70,10 @@ def test_both_compiled_evaluators_agree_with_pytorch(width, phases, gain):
         weight += 0.1 * torch.randn_like(weight) * ("material" in name)
     crowded = Board("B:WK17-32:BK1-16")  # every sum is near its bound
     for module, weights, scale, error in [
-        (integer, integer.integer_weights(evaluator), integer.SCALE, 0.01),
-        (leaves, leaves.weights_of(evaluator), leaves.SCALE, 0.002),
+        (integer, integer.integer_weights(evaluator, crowded.variant), integer.SCALE, 0.01),
+        (leaves, float_weights(evaluator, crowded.variant), FINE_SCALE, 0.002),
     ]:
-        thread = leaves.new_thread(weights, [("hidden", "i4", 32)])
+        thread = new_thread(weights, crowded.variant, [])
         for ply, board in enumerate([crowded, *positions(40, Rules())]):
             position = lowlevel.arrays_of(board)[0][["own", "enemy", "kings"]][0].item()
             expected = evaluator(dark_squares(torch.from_numpy(board.observation()[None, :4])))
@@ -68,15 +83,53 @@ def test_both_compiled_evaluators_agree_with_pytorch(width, phases, gain):
 
 @pytest.mark.parametrize(("forced", "depth"), [(True, 1), (True, 4), (False, 2)])
 def test_without_its_selective_parts_it_is_minimax(agent, engine, forced, depth):
-    player = without(engine(depth=depth, tablebase=0), "reductions", "pruning", "extensions")
+    player = without(engine(depth=depth, tablebase=0), "reductions", "pruning")
     for board in positions(6, Rules(forced_capture=forced, **NO_DRAWS)):
         player.new_game()
         expected = minimax(board, depth, evaluator_of(agent))
         assert player.analyze(board).value == pytest.approx(expected, abs=0.01)
 
 
+@every_game
+@pytest.mark.parametrize("forced", [True, False])
+def test_it_is_minimax_in_every_game_under_the_draw_rules(variant, forced):
+    agent = untrained(variant)
+    depth = 3 if forced else 1
+    player = without(agent.with_engine(depth=depth, tablebase=0), "reductions", "pruning")
+    for board in positions(6, Rules(forced_capture=forced, quiet_plies=3), variant):
+        player.new_game()
+        expected = minimax(board, depth, evaluator_of(agent))
+        assert player.analyze(board).value == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variant", "fen", "limit"),
+    [("international", "W:WK1,K2,K3:BK50", 32), ("russian", "W:WKb8,Kd8:BKg1", 10)],
+)
+def test_it_sees_the_limit_on_an_ending(variant, fen, limit):
+    agent = untrained(variant)
+    player = without(agent.with_engine(depth=2), "reductions", "pruning")
+    board = Board(fen, variant=variant)
+    wander(board, limit - 4)
+    assert player.analyze(board).value > 0.1
+    wander(board, 2)
+    assert player.analyze(board).value == minimax(board, 2, evaluator_of(agent)) == 0
+
+
+@pytest.mark.slow
+def test_it_copes_with_thousands_of_capture_paths():
+    fen = "B:W7-10,17,20,21,23,27,30,37-41,46,48:BK1,K6,K12,K14,K25,K32,K34,K43,K50"
+    board = Board(fen, variant="international")
+    found = untrained("international").with_engine(depth=3).analyze(board, lines=1000)
+    effects = {
+        (move.path[0], move.path[-1], frozenset(move.captures)) for move in board.legal_moves
+    }
+    assert len(found.lines) == len(effects) < len(board.legal_moves)
+
+
 def test_its_best_lines_are_those_of_the_exact_search(agent, engine):
-    player = without(engine(depth=5, tablebase=0), "reductions", "pruning", "extensions")
+    player = without(engine(depth=5, tablebase=0), "reductions", "pruning")
     exact = agent.with_search(depth=4)
     for board in positions(6, Rules(**NO_DRAWS)):
         values = []
@@ -125,6 +178,61 @@ def test_a_proven_result_is_reported_as_such(engine, fen, value):
     assert (found.value, found.proven) == (value, True)
 
 
+def test_a_proof_holds_for_the_game_as_it_stands(engine):
+    moves = ["10-7", "16-19", "7-10", "19-16", "10-6", "16-11", "6-1", "11-7", "1-6", "7-2", "6-1"]
+    board = played("W:WK10:BK16", *moves)
+    player = engine(nodes=20_000)
+    assert player.analyze(Board(board.fen())).value == -1
+    assert player.analyze(board).value == 0
+
+
+def test_every_proven_line_ends_the_game_that_way(engine):
+    player = engine(nodes=3000)
+    rng = random.Random(0)
+    proofs = 0
+    for _ in range(12):
+        board = Board("W:WK10:BK16,K5")
+        for _ in range(30):
+            if board.outcome():
+                break
+            found = player.analyze(board)
+            if found.proven and found.value:
+                end = board.copy()
+                for move in found.lines[0].moves:
+                    end.push(move)
+                assert (end.outcome().winner == board.turn) == (found.value == 1)
+                assert end.outcome().winner is not None
+                proofs += 1
+            board.push(rng.choice(board.legal_moves[:2]))
+    assert proofs > 50
+
+
+def test_threads_that_share_it_take_turns(engine):
+    player = engine(nodes=2000)
+    boards = list(positions(40, Rules()))
+    with ThreadPoolExecutor(4) as pool:
+        moves = list(pool.map(player.choose, boards))
+    assert all(move in board.legal_moves for move, board in zip(moves, boards, strict=True))
+
+
+def test_another_thread_can_stop_it_and_each_depth_is_reported(engine):
+    stop = threading.Event()
+    depths = []
+
+    def note(found):
+        depths.append(found.depth)
+        if found.depth == 5:
+            stop.set()
+
+    assert engine(depth=64).analyze(Board(), stop=stop, on_depth=note).depth == 5
+    assert depths == [1, 2, 3, 4, 5]
+
+
+def test_a_pickled_engine_plays_the_same(engine):
+    player = engine(nodes=2000)
+    assert pickle.loads(pickle.dumps(player)).analyze(Board()) == player.analyze(Board())
+
+
 def test_an_estimate_is_not_called_proven(engine):
     assert not engine(nodes=5000).analyze(Board()).proven
     assert not engine(nodes=5000, tablebase=0).analyze(Board("B:WK32:BK1")).proven
@@ -165,7 +273,7 @@ def test_the_weaker_side_takes_a_repetition_which_leaves_no_trace(engine):
     player.analyze(played(fen, *moves[:5]))
     assert (player._search.table["bound"] & BY_RULE).any()
     fresh = Board(played(fen, *moves[:5]).fen())
-    player._last = fresh.rules, (math.inf, 0)  # keep the table
+    player._stage = math.inf, 0  # keep the table
     assert player.analyze(fresh).value < -0.3
 
 
@@ -227,7 +335,10 @@ def test_ctrl_c_stops_it_and_leaves_it_usable(engine, monkeypatch):
     assert player.analyze(Board()) == engine(nodes=300_000).analyze(Board())
 
 
-@pytest.mark.parametrize(("megabytes", "size"), [(1, 2**20), (3, 2**21), (32, 2**25)])
+@pytest.mark.parametrize(
+    ("megabytes", "size"),
+    [(1, 2**20), (3, 2**21), (32, 2**25), pytest.param(2048, 2**31, marks=pytest.mark.slow)],
+)
 def test_the_table_is_no_larger_than_asked(engine, megabytes, size):
     assert engine(depth=1, megabytes=megabytes)._search.table.nbytes == size
 
@@ -250,7 +361,7 @@ def test_bad_settings_are_refused(engine, options, message):
 
 def test_what_it_cannot_play_is_refused(engine):
     with pytest.raises(ValueError, match="ConvNet has none"):
-        Engine(ConvNet(), depth=1)
+        agents.Agent(ConvNet()).with_engine(depth=1)
     with pytest.raises(IllegalMoveError, match="game is over"):
         engine(depth=1).choose(Board("B:WK32:B28"))
     with pytest.raises(ValueError, match="russian"):

@@ -1,3 +1,5 @@
+from dataclasses import asdict, replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,6 @@ import torch
 import agents
 from agents.cli import main
 from agents.networks import MLP
-from agents.training import alphazero
 from agents.training.learner import Context
 from agents.training.run import curve
 from agents.training.run.ranks import Ranks
@@ -16,40 +17,23 @@ from tests.agent.training.runs import SMALL, Tiny, interrupted, rows_of, train, 
 ALGO = agents.AlphaZero(**SMALL, simulations=4)
 
 
-def rollout(algo=ALGO, **settings):
+def first_batch(algo=ALGO, **settings):
+    """What the loss is shown, when all that is known comes from the search."""
+    batches = []
+
+    class Watched(agents.AlphaZero):
+        def loss(self, outputs, batch):
+            batches.append(batch)
+            return {}
+
+    algo = Watched(**asdict(algo) | {"batch_size": 10**6})
     config = agents.TrainConfig(out="unused", algo=algo, **settings)
     network = MLP(width=4, blocks=0)
     for weight in network.parameters():
-        torch.nn.init.zeros_(weight)  # so that all that is known comes from the search
+        torch.nn.init.zeros_(weight)
     learner = algo.learner(network, Context(config, Ranks(torch.device("cpu")), seed=0))
-    return learner.play(np.random.default_rng(0))
-
-
-def one_game(**columns):
-    legal = np.array([[[0, 1 if each else -1]] for each in columns.pop("has_choice")])
-    arrays = {name: np.array(column, np.float32)[:, None] for name, column in columns.items()}
-    return alphazero.Rollout(obs=None, actions=legal, policy=None, **arrays)
-
-
-@pytest.mark.parametrize(
-    ("followed", "td_lambda", "expected"),
-    [
-        ([1, 1, 1, 1], 1.0, [-0.81, 0.9, 1, 0.5]),
-        ([1, 1, 1, 1], 0.5, [-0.405, 0.9, 1, 0.5]),  # a forced hop passes all of it on
-        ([0, 1, 1, 1], 1.0, [0, 0.9, 1, 0.5]),  # an exploring move is not held against its position
-    ],
-)
-def test_a_win_by_a_double_jump_flows_back_with_the_right_signs(followed, td_lambda, expected):
-    """A move, the reply's two hops, which win, and the first move of the next game."""
-    game = one_game(
-        has_choice=[1, 0, 0, 1],
-        values=[0, 0, 0, 0.5],
-        played=[0, 0, 0, 0.5],
-        rewards=[0, 0, 1, 0],
-        signs=[-1, 1, 0, -1],
-        followed=followed,
-    )
-    assert alphazero.value_targets(game, 0.9, td_lambda)[:, 0] == pytest.approx(expected)
+    learner.iterate(0, np.random.default_rng(0))
+    return batches[0]
 
 
 def test_self_play_teaches_the_jump_that_wins():
@@ -57,23 +41,50 @@ def test_self_play_teaches_the_jump_that_wins():
     board, algo = Board(fen), agents.AlphaZero(boards=4, rollout=3, simulations=32, exploration=0)
     wins = [move for move in board.legal_moves if len(move.captures) == 3]
     assert 0 < len(wins) < len(board.legal_moves)
-    played = rollout(algo, opening=fen)
-    taught = played.actions[0, range(4), played.policy[0].argmax(1)]
-    assert set(taught) <= {board.actions(move)[0] for move in wins}
-    assert played.signs.T.tolist() == [[1, 1, 0]] * 4
-    assert played.rewards.T.tolist() == [[0, 0, 1]] * 4
-    assert (alphazero.value_targets(played, algo.gamma, algo.td_lambda) > 0.9).all()
+    batch = first_batch(algo, opening=fen)
+    taught = batch["actions"].gather(1, batch["policy"].argmax(1, True))[:, 0]
+    at_start = (batch["obs"] == torch.from_numpy(board.observation())).flatten(1).all(1)
+    assert set(taught[at_start].tolist()) == {board.actions(move)[0] for move in wins}
+    assert (batch["value"] > 0.9).all()
+    assert batch["result"].unique().tolist() == batch["plies_left"].unique().tolist() == [1]
 
 
 def test_the_search_plays_by_the_rules_of_the_run():
     fen = "B:W14,32:B9,1"
 
     def choices(rules):
-        return int((rollout(opening=fen, rules=rules).actions[0, 0] >= 0).sum())
+        return first_batch(replace(ALGO, rollout=1), opening=fen, rules=rules)["actions"].shape[1]
 
     free = Rules(forced_capture=False)
     assert (choices(None), choices(free)) == (1, Board(fen, rules=free).action_mask().sum())
     assert choices(free) > 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"optimizer": "adamw"},
+        {"optimizer": lambda weights: torch.optim.SGD(weights, momentum=0.9)},
+        {"weight_decay": 5},
+        {"schedule": "cosine"},
+        {"schedule": lambda progress: 0.1},
+        {"replay": 3},
+    ],
+    ids=["adamw", "factory", "weight_decay", "cosine", "function", "replay"],
+)
+def test_each_setting_changes_the_run_and_resumes_exactly(settings, tmp_path):
+    algo = replace(ALGO, **settings)
+    unbroken = weights(train(tmp_path / "a", algo=algo, opponents=[]))
+    assert unbroken != weights(train(tmp_path / "default", algo=ALGO, opponents=[]))
+    interrupted(tmp_path / "b", 3, algo=algo, opponents=[])
+    assert weights(train(tmp_path / "b", resume=True, algo=algo)) == unbroken
+
+
+def test_bad_settings_are_named(tmp_path):
+    with pytest.raises(ValueError, match="optimizer must be"):
+        agents.AlphaZero(optimizer="sgd")
+    with pytest.raises(ValueError, match="optimizer must make"):
+        train(tmp_path, algo=replace(ALGO, optimizer=lambda weights: None))
 
 
 def test_a_resumed_run_ends_like_an_unbroken_one_with_batch_norm_and_dropout(tmp_path):
@@ -83,14 +94,15 @@ def test_a_resumed_run_ends_like_an_unbroken_one_with_batch_norm_and_dropout(tmp
     assert weights(train(tmp_path / "b", resume=True, network=Tiny)) == weights(unbroken)
 
 
-def test_batch_norm_gets_two_rows_where_every_hop_is_forced():
-    batches = alphazero._batches(np.ones(8, bool), 4, np.random.default_rng(0))
-    assert [len(batch) for batch in batches] == [2] * 4
+def test_batch_norm_gets_two_rows_where_every_hop_is_forced(tmp_path):
+    algo = agents.AlphaZero(boards=8, rollout=1, batch_size=2, simulations=2)
+    train(tmp_path, algo=algo, network=Tiny, steps=8, opening="B:W14:B9", opponents=[])
+    assert rows_of(tmp_path)[-1]["policy_loss"] == 0
 
 
 @pytest.mark.parametrize(
     "variant",
-    [pytest.param(name, marks=[pytest.mark.slow] * each.flying) for name, each in VARIANTS.items()],
+    [pytest.param(name, marks=[pytest.mark.slow] * (name != "american")) for name in VARIANTS],
 )
 def test_each_game_is_trained_stored_and_searched(variant, tmp_path):
     trained = train(tmp_path, algo=ALGO, variant=variant, steps=256)
@@ -103,9 +115,10 @@ def test_each_game_is_trained_stored_and_searched(variant, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_command_picks_it_for_another_game(tmp_path, capsys):
+def test_the_command_runs_it_in_another_game(tmp_path, capsys):
     sizes = [f"--alphazero.{name}={value}" for name, value in SMALL.items()]
     command = ["train", f"--out={tmp_path}", "--variant=american-6x6", "--steps=128", *sizes]
+    command.append("--algo=alphazero")
     assert main(command) == 0
     assert '"name": "alphazero"' in (tmp_path / "config.json").read_text()
     assert "@mcts" in capsys.readouterr().out

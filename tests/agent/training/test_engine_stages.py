@@ -11,14 +11,14 @@ from agents.evaluation.endgames import blunder_rate
 from agents.networks import ConvNet, ExpertNet, dark_squares
 from agents.search.mcts.player import stacked
 from agents.training.learner import Context
+from agents.training.parts.selfplay import SelfPlay
 from agents.training.run.ranks import Ranks
 from checkers_env import Board, Rules
-from checkers_env.lowlevel import games_in
-from tests.agent.search.test_search import positions
-from tests.agent.training.runs import interrupted, train, weights
+from tests.agent.search.plain_minimax import positions
+from tests.agent.training.runs import EXPERT, interrupted, train, weights
 
 ENGINE = agents.EngineSelfPlay(
-    nodes=20, pieces=3, width=320, rollout=128, buffer=256, batch_size=64
+    nodes=20, pieces=3, rollout=128, buffer=256, batch_size=64
 )
 DISTILL = agents.Distillation(depth=2, pieces=3, boards=16, rollout=8, batch_size=64, blocks=2)
 both_stages = pytest.mark.parametrize("algo", [ENGINE, DISTILL], ids=["engine", "distill"])
@@ -64,14 +64,16 @@ def test_a_stage_changes_its_own_half_and_resumes_exactly(algo, parent, tmp_path
 
 
 def test_the_engines_targets_are_the_tables_values_where_they_reach(parent, three_pieces):
-    plies = learner_of(ENGINE, parent).play(4000, np.random.default_rng(0))
+    learner = learner_of(replace(ENGINE, rollout=4096, buffer=4096, reuse=0.1, endgame_share=1), parent)
+    learner.iterate(0, np.random.default_rng(0))
     checked = set()
-    for own, enemy, kings, value, _, is_quiet in plies.tolist():
-        if is_quiet and (own | enemy).bit_count() <= 3:
-            black, white = (
-                ",".join("K" * (kings >> n & 1) + str(n + 1) for n in range(32) if side >> n & 1)
-                for side in (own, enemy)
-            )
+    for pieces, value in zip(*learner.positions.values(), strict=True):
+        men, kings, enemy_men, enemy_kings = (
+            [square + 1 for square in range(32) if bits >> square & 1] for bits in pieces
+        )
+        if len(men + kings + enemy_men + enemy_kings) <= 3:
+            black = ",".join([*map(str, men), *(f"K{square}" for square in kings)])
+            white = ",".join([*map(str, enemy_men), *(f"K{square}" for square in enemy_kings)])
             truth = three_pieces.probe(Board(f"B:W{white}:B{black}")).value
             assert np.sign(value) == truth
             checked.add(truth)
@@ -79,8 +81,8 @@ def test_the_engines_targets_are_the_tables_values_where_they_reach(parent, thre
 
 
 def labels(learner, board):
-    (sample,) = learner.label(*stacked([board])[:2])
-    pairs = zip(sample["actions"].tolist(), sample["values"].tolist(), strict=True)
+    sample = learner.label(*stacked([board])[:2])
+    pairs = zip(sample["actions"][0].tolist(), sample["values"][0].tolist(), strict=True)
     return {action: value for action, value in pairs if value > -np.inf}
 
 
@@ -111,11 +113,11 @@ def test_a_sparring_partner_beats_an_untrained_policy_with_either_colour(
     parent, share, least, most
 ):
     learner = learner_of(replace(DISTILL, boards=128, sparring_share=share), parent)
-    learner.envs = learner.context.make_envs(128, autoreset_mode="disabled")
+    learner.boards = SelfPlay(learner.context, 128)
     rng = np.random.default_rng(0)
     for _ in range(40):
         learner._step(rng)
-    games, _ = games_in(learner.envs.get_state())
+    games, _ = learner.boards.games()
     lead = np.array([a.bit_count() - b.bit_count() for a, b in games[["own", "enemy"]].tolist()])
     partners = np.where(games["turn"] == np.arange(128) % 2, lead, -lead)
     for leads in partners[::2], partners[1::2]:
@@ -138,6 +140,23 @@ def test_distillation_cuts_the_policys_blunders(parent, three_pieces, tmp_path):
 def test_what_the_engine_cannot_teach_is_refused(algo, parent, tmp_path):
     with pytest.raises(ValueError, match="ConvNet has none"):
         train(tmp_path / "run", algo=algo, network=ConvNet)
-    with pytest.raises(ValueError, match="only American checkers by its own rules"):
-        train(tmp_path / "run", algo=algo, init=parent, rules=Rules(forced_capture=False))
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", ["american-6x6", "russian", "international"])
+def test_every_stage_runs_and_resumes_in_another_game(variant, tmp_path):
+    train(tmp_path / "expert", algo=EXPERT, variant=variant, opponents=[])
+    for init, algo in ("expert", ENGINE), ("engine", DISTILL):
+        settings = {"algo": algo, "init": tmp_path / init, "opponents": []}
+        whole = train(tmp_path / algo.name, **settings)
+        interrupted(tmp_path / f"broken-{init}", 2, **settings)
+        assert weights(train(tmp_path / f"broken-{init}", resume=True)) == weights(whole)
+    assert (whole.variant.name, whole.network.sizes["phases"]) == (variant, 4)
+
+
+@both_stages
+def test_a_stage_follows_the_rules_of_the_run(algo, parent, tmp_path):
+    settings = {"algo": algo, "init": parent, "opponents": [], "steps": 256}
+    free = train(tmp_path / "free", rules=Rules(forced_capture=False), **settings)
+    assert weights(free) != weights(train(tmp_path / "forced", **settings))

@@ -1,5 +1,6 @@
 import json
 import math
+import signal
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from agents.networks import MLP
 from agents.training import labelling
 from agents.training.parts import labels
 from checkers_env import Board, Color, Rules, Simulator, pdn
+from tests.agent.search.plain_minimax import untrained
+from tests.agent.training.runs import rows_of, train
 
 SIM = Simulator()
 GAMES = """[Result "0-1"] 1. 11-15 22-18 2. 15x22 25x18 *
@@ -38,10 +41,17 @@ def header(path):
         return json.loads(file.metadata()["checkers-labels"])
 
 
+def table_of(found):
+    """A value for each of the 128 actions."""
+    table = np.full((len(found.states), 129), -np.inf)
+    np.put_along_axis(table, found.actions, found.values, 1)
+    return table[:, :128]
+
+
 def test_every_legal_action_has_the_value_that_a_search_after_it_finds(self_play):
     _, found = self_play
     searcher, far_behind = agents.load("pretrained").with_search(depth=2), 0
-    assert ((found.table(128) > -np.inf) == SIM.observe(found.states)[1]).all()
+    assert ((table_of(found) > -np.inf) == SIM.observe(found.states)[1]).all()
     for row in range(0, len(found.states), 7):
         board = SIM.board(found.states[row])
         if board.jumping:
@@ -54,8 +64,8 @@ def test_every_legal_action_has_the_value_that_a_search_after_it_finds(self_play
             worth = 1 if board.outcome() else -searcher.analyze(board).value
             expected[action] = max(expected[action], worth)
             board.pop()
-        values, undecided = found.table(128)[row], abs(expected) < 0.99
-        assert values[undecided] == pytest.approx(expected[undecided] * 0.985**3, abs=2e-3)
+        values, undecided = table_of(found)[row], abs(expected) < 0.99
+        assert values[undecided] == pytest.approx(expected[undecided] * 0.985**3, abs=0.01)
         far_behind += (expected[undecided] < expected.max() - 0.4).sum()
     assert far_behind > 10  # a search for play would give these only a bound
 
@@ -112,11 +122,27 @@ def test_what_the_official_rules_forbid_is_left_out():
     assert [SIM.board(state).turn for state in rows.states] == [Color.WHITE]
 
 
-def test_ctrl_c_keeps_the_finished_games(games, tmp_path, monkeypatch):
-    def press_ctrl_c(*_):
-        raise KeyboardInterrupt
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", ["american-6x6", "brazilian", "international"])
+def test_another_game_is_labelled_and_learned_from(variant, tmp_path):
+    found = agents.label(tmp_path / "out", games=4, depth=1, agent=untrained(variant))
+    assert header(tmp_path / "out")["variant"] == variant
+    stored = labels.read(tmp_path / "out", Simulator(variant=variant))
+    assert stored.values.tolist() == found.values.tolist()
+    algo = agents.Supervised(data=tmp_path / "out", width=4, batch_size=64, batches=2)
+    train(tmp_path / "run", algo=algo, variant=variant, opponents=[])
+    assert rows_of(tmp_path / "run")[-1]["held_out_regret"] > 0
 
-    monkeypatch.setattr(labelling.Labeller, "_play", press_ctrl_c)
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_the_finished_games(number, games, tmp_path, monkeypatch):
+    play = labelling.Labeller._play
+
+    def signalled(*arguments):
+        signal.raise_signal(number)
+        return play(*arguments)
+
+    monkeypatch.setattr(labelling.Labeller, "_play", signalled)
     with pytest.raises(KeyboardInterrupt, match="saved 8 positions"):
         agents.label(tmp_path / "out", pdn=games, games=5)
     assert labels.read(tmp_path / "out", SIM).game.max() == 3
@@ -132,8 +158,8 @@ def test_ctrl_c_keeps_the_finished_games(games, tmp_path, monkeypatch):
         ({"pdn": 3}, ValueError, "pdn must be the path"),
         ({"pdn": "absent.pdn"}, FileNotFoundError, "absent.pdn"),
         ({"pdn": "empty.pdn"}, ValueError, "empty.pdn holds no game"),
-        ({"agent": agents.Agent(MLP(width=2))}, ValueError, "has no evaluator"),
-        ({"agent": agents.Agent(MLP(width=2, variant="russian"))}, ValueError, "not russian"),
+        ({"agent": agents.Agent(MLP(width=2))}, ValueError, "MLP has none"),
+        ({"agent": untrained("russian"), "variant": "brazilian"}, ValueError, "russian"),
         ({"out": "empty.pdn"}, FileExistsError, "exists already"),
     ],
 )

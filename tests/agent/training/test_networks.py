@@ -9,13 +9,12 @@ from torch import nn
 
 import agents
 from agents import checkpoints
-from agents.networks import MLP, ConvNet, ExpertNet, dark_squares
+from agents.networks import MLP, ConvNet, ExpertNet, HopNet, dark_squares
 from agents.training.parts.soap import Soap
 from checkers_env import Board, Rules
 from checkers_env.variants import VARIANTS
 from tests.agent.training.runs import (
     EXPERT,
-    PPO,
     Tiny,
     both_algorithms,
     interrupted,
@@ -70,7 +69,7 @@ def test_expert_iteration_shows_the_draw_planes_as_play_does(rules, tmp_path):
 
 
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=str)
-@pytest.mark.parametrize("kind", [ConvNet, MLP])
+@pytest.mark.parametrize("kind", [ConvNet, MLP, ExpertNet, HopNet])
 def test_networks_and_their_files_follow_the_variant(kind, variant, tmp_path):
     agent = agents.Agent(kind(width=3, blocks=1, variant=variant.name))
     agent.save(tmp_path / "file")
@@ -90,6 +89,7 @@ def test_dark_squares_come_by_their_numbers(variant):
 
 
 @pytest.mark.parametrize("variant", ["american-6x6", "russian"])
+@pytest.mark.slow
 def test_ppo_trains_and_resumes_in_another_game(variant, tmp_path):
     settings = {"variant": variant, "opponents": ["random"]}
     unbroken = train(tmp_path / "a", **settings)
@@ -108,10 +108,8 @@ def test_mixing_games_is_refused_by_name(tmp_path):
         (lambda: train(out, variant="brazilian", init=file), "russian checkers, and not brazil"),
         (lambda: train(out, variant="brazilian", network=russian.network), "is for russian"),
         (lambda: train(out, opponents=[file]), "russian"),
-        (lambda: train(out, variant="russian", network=ExpertNet), "is for american"),
-        (lambda: train(out, variant="russian", algo=EXPERT), "expert iteration is for American"),
+        (lambda: train(out, variant="russian", network=ExpertNet()), "is for american"),
         (lambda: agents.load(file, network=ConvNet(width=2, variant="brazilian")), "for brazilian"),
-        (lambda: russian.with_search(2), "American checkers only, not russian: use with_mcts"),
         (lambda: russian.value(Board().observation()), "this agent plays russian"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -119,10 +117,23 @@ def test_mixing_games_is_refused_by_name(tmp_path):
     assert not out.exists()
 
 
-def test_each_game_gets_an_algorithm_that_suits_it():
-    assert agents.TrainConfig(out="run").algo == agents.ExpertIteration()
-    assert agents.TrainConfig(out="run", variant="russian").algo.name == "alphazero"
-    assert agents.TrainConfig(out="run", variant="russian", algo=PPO).algo == PPO
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_expert_iteration_is_the_default_in_every_game(variant):
+    assert agents.TrainConfig(out="run", variant=variant).algo == agents.ExpertIteration()
+
+
+@pytest.mark.parametrize("variant", VARIANTS.values(), ids=str)
+def test_a_hop_net_scores_given_actions_as_it_scores_all(variant):
+    torch.manual_seed(0)
+    network = HopNet(width=8, blocks=1, variant=variant)
+    nn.init.normal_(network.place)
+    obs = torch.rand(3, *variant.observation_shape).round()
+    actions = torch.randint(variant.actions, (3, 40))
+    actions[0, 5:] = -1
+    logits, value = network(obs)
+    some, same_value = network(obs, actions)
+    torch.testing.assert_close(some[actions >= 0], logits.gather(1, actions.clamp(0))[actions >= 0])
+    torch.testing.assert_close(same_value, value)
 
 
 @pytest.mark.parametrize("shape", [(8, 4), (8, 2, 2), (8, 600)], ids=["matrix", "conv", "long"])

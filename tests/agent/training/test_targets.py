@@ -6,8 +6,10 @@ import torch
 
 from agents.networks import ExpertNet
 from agents.training.algorithms import PPO, ExpertIteration
-from agents.training.expert import ExpertLearner, Rollout, value_targets
+from agents.training.expert import ExpertLearner
 from agents.training.learner import Context
+from agents.training.parts import targets
+from agents.training.parts.samples import Samples
 from agents.training.ppo import PPOLearner, advantages
 from agents.training.run.config import TrainConfig
 from agents.training.run.ranks import Ranks
@@ -17,20 +19,35 @@ DOUBLE_JUMP = {"fen": "B:W14,23:B1,9"}
 ALONE = Context(TrainConfig(out="unused"), Ranks(torch.device("cpu")), seed=0)
 
 
-def rollout(best, played):
-    values = np.full((5, 1, 128), -np.inf, np.float32)
-    values[:, 0, 0], values[:, 0, 1] = best, played
-    return Rollout(None, values, np.ones((5, 1), int), np.c_[REWARDS], np.c_[SIGNS])
+def value_targets(best, played, trace, abandoned=0):
+    columns = {"best": best, "played": played, "reward": REWARDS}
+    steps = Samples({name: np.array(each, np.float32) for name, each in columns.items()})
+    steps["abandoned"] = np.broadcast_to(np.array(abandoned, bool), 5)
+    return targets.td_targets(steps, 1, targets.per_ply(np.array(SIGNS), 0.9), np.full(5, trace))
 
 
 def test_value_targets_flip_between_players_and_not_within_a_jump():
-    targets = value_targets(rollout([0, 0, 0, 0, 0.5], [0, 0, 0, 0, 0.5]), 0.9, 1.0)
-    assert targets[:, 0] == pytest.approx([0.81, -0.9, 1, 1, 0.5])
+    searched = [0, 0, 0, 0, 0.5]
+    assert value_targets(searched, searched, 1) == pytest.approx([0.81, -0.9, 1, 1, 0.5])
+
+
+def test_nothing_flows_back_into_an_abandoned_game():
+    searched = [0, 0.2, 0, 0, 0.5]
+    found = value_targets(searched, searched, 1, abandoned=[0, 1, 0, 0, 0])
+    assert found == pytest.approx([-0.18, 0.2, 1, 1, 0.5])
 
 
 def test_an_exploring_move_does_not_count_against_its_position():
     best, played = [0.81, 0.3, 1, 1, 0], [-0.27, -0.9, 1, 1, 0]
-    assert value_targets(rollout(best, played), 0.9, 0.7)[:, 0] == pytest.approx(best)
+    assert value_targets(best, played, 0.7) == pytest.approx(best)
+
+
+def test_results_and_plies_left_are_known_only_in_finished_games():
+    results, plies = targets.outcomes(np.c_[REWARDS], np.c_[SIGNS])
+    assert results[:, 0] == pytest.approx([1, -1, 1, 1, np.nan], nan_ok=True)
+    assert plies[:, 0] == pytest.approx([3, 2, 1, 1, np.nan], nan_ok=True)
+    results, _ = targets.outcomes(np.c_[REWARDS], np.c_[SIGNS], np.c_[[0, 1, 0, 0, 0]] == 1)
+    assert np.isnan(results[:, 0]).tolist() == [True, True, False, False, True]
 
 
 def test_advantages_flip_between_players_and_not_within_a_jump():
@@ -44,9 +61,10 @@ def test_both_hops_of_a_real_winning_jump_are_worth_a_win_to_expert_iteration():
     settings = ExpertIteration(boards=16, endgame_share=0)
     learner = ExpertLearner(settings, ExpertNet(width=4), ALONE)
     learner.envs.reset(options=DOUBLE_JUMP)
-    played = learner.play(3, 1, np.random.default_rng(0))
-    assert played.next_sign[:2, 0].tolist() == [1, 0]
-    assert value_targets(played, 0.9, 0.7)[:2, 0] == pytest.approx([1, 1])
+    steps, _ = learner.play(3, 1, np.random.default_rng(0))
+    assert steps["sign"][:32:16].tolist() == [1, 0]
+    found = targets.td_targets(steps, 16, targets.per_ply(steps["sign"], 0.9), np.full(48, 0.7))
+    assert found[:32:16] == pytest.approx([1, 1])
 
 
 def test_both_hops_of_a_real_winning_jump_return_a_win_to_ppo():

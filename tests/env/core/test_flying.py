@@ -23,6 +23,7 @@ from checkers_env.notation import write_fen
 from checkers_env.opponents import Baseline
 from checkers_env.variants import VARIANTS
 from tests.plain_draughts import Game
+from tests.playing import wander
 
 FLYING = ["russian", "brazilian", "international"]
 # Rein Halbersma's positions and counts, from dctl.
@@ -260,26 +261,6 @@ def test_a_short_capture_is_ambiguous_only_if_its_effect_is():
         Board("W:WKc3:Bc7,e7,g7,b4,d4", variant="russian").push("c3:h8")
 
 
-def wander(board, plies, men_every=None):
-    """Play moves that crown nothing, offer no capture and repeat no position: mostly of kings."""
-    seen = {board.key()}
-
-    def extend(ply):
-        by_a_man = bool(men_every) and ply % men_every == 0
-        for move in board.legal_moves if ply < plies else ():
-            crowns = by_a_man and move.path[-1] in board.variant.crowning_row(board.turn)
-            if board.pieces[move.path[0]].king != by_a_man and not crowns:
-                board.push(move)
-                if board.key() not in seen and not any(m.captures for m in board.legal_moves):
-                    seen.add(board.key())
-                    if extend(ply + 1):
-                        return True
-                board.pop()
-        return ply == plies
-
-    assert extend(0)
-
-
 def assert_drawn_after(board, plies, men_every=None):
     wander(board, plies, men_every)
     assert board.outcome() == (None, Termination.QUIET_MOVES)
@@ -341,6 +322,27 @@ def test_the_capture_that_brings_an_ending_about_is_not_counted():
     board = Board("B:WK47,K48,9:BK3", variant="international")
     board.push("3x14")
     assert_drawn_after(board, 10)
+
+
+@pytest.mark.parametrize(("before", "after"), [(28, 2), (2, 10)])
+def test_a_capture_does_not_restart_the_sixteen_moves(before, after):
+    board = Board("W:WK1,K2,K3:BK50", variant="international")
+    wander(board, before)
+
+    def offer(move):
+        trial = board.copy()
+        trial.push(move)
+        for capture in trial.legal_moves:
+            trial.push(capture)
+            if len(capture.captures) == 1 and not any(m.captures for m in trial.legal_moves):
+                return trial
+            trial.pop()
+
+    board = next(filter(None, map(offer, board.legal_moves)))
+    wander(board, after)
+    assert board.outcome() == (None, Termination.QUIET_MOVES)
+    board.pop()
+    assert board.outcome() is None
 
 
 def test_a_win_on_the_last_move_stands():
