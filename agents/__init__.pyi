@@ -9,6 +9,7 @@ from agents.evaluation.match import match as match
 from agents.evaluation.report import evaluate as evaluate
 from agents.export import export_onnx as export_onnx
 from agents.export import export_page as export_page
+from agents.hub.client import HubPlayer as HubPlayer
 from agents.language import TextPlayer as TextPlayer
 from agents.language import move_reward as move_reward
 from agents.language import position_prompts as position_prompts

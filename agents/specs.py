@@ -24,8 +24,9 @@ Networks = Network | Sequence[Network] | None
 
 _CHOICES = (
     "choose random, greedy, alphabeta:N, pretrained, the path of a run, a checkpoint or a .py "
-    "file, or module:attribute; a trained agent searches with @6, @mcts256 or @0.1s"
+    "file, module:attribute or hub:COMMAND; a trained agent searches with @6, @mcts256 or @0.1s"
 )
+_HUB = "hub:"
 _SHIPPED = re.compile(rf"pretrained(-([0-9]+|{'|'.join(VARIANTS)}))?")
 _SEARCHING = re.compile(r"(.+)(@(?:-?[0-9]{1,18}|mcts[0-9]{1,18}|(?:mcts)?[0-9]*\.?[0-9]+s))")
 
@@ -41,8 +42,9 @@ def resolve(
 
     A name is tried in this order: a built-in opponent or a shipped agent; a path that exists; any
     of these with `@6` for a search of that depth, `@mcts256` or `@mcts0.1s` for MCTS, or
-    `@0.1s` for the engine; `module:attribute`, looked for in the current folder first. An attribute
-    that is a class is called with no arguments.
+    `@0.1s` for the engine; `hub:COMMAND` for an outside engine, with `@6` or `@0.1s` as its limit;
+    `module:attribute`, looked for in the current folder first. An attribute that is a class is
+    called with no arguments.
 
     Args:
         spec: Such as `"alphabeta:4"`, `"runs/first@6"`, `"my_bot.py"` or `"my_bot:policy"`.
@@ -55,6 +57,8 @@ def resolve(
     if not isinstance(spec, str):
         return spec if is_policy(spec) else as_player(spec)
     name, search = split_search(spec)
+    if is_outside_engine(spec):
+        return _outside_engine(name.removeprefix(_HUB), search, variant)
     if name == "pretrained" and variant is not None:
         name = f"pretrained-{variant_of(variant).name}"
     agent: Any = _named(name, seed, network)
@@ -83,6 +87,10 @@ def split_search(spec: str) -> tuple[str, str]:
 
 def is_built_in(spec: Entrant) -> bool:
     return isinstance(spec, str) and opponents.is_built_in(split_search(spec)[0])
+
+
+def is_outside_engine(spec: Entrant) -> bool:
+    return isinstance(spec, str) and spec.startswith(_HUB) and not _exists(split_search(spec)[0])
 
 
 def is_bot_file(spec: Entrant) -> bool:
@@ -138,6 +146,11 @@ def files_of(spec: Entrant, variant: Variant) -> list[Path]:
     if not isinstance(spec, str | os.PathLike) or is_built_in(spec):
         return []
     name = split_search(os.fspath(spec))[0]
+    if is_outside_engine(spec):
+        from agents.hub.process import command_words
+
+        words = command_words(name.removeprefix(_HUB))
+        return [Path(word) for word in words if os.path.isfile(word)]
     if not is_users_code(name):
         from agents import checkpoints
 
@@ -190,6 +203,16 @@ def _named(spec: str, seed: int | None, network: Networks) -> Policy | Player:
             return bots.load_bot(file, attribute)
         return bots.as_bot(imported(spec), spec)
     raise ValueError(f"unknown agent {brief(spec)}, and there is no such path: {_CHOICES}")
+
+
+def _outside_engine(command: str, search: str, variant: Variant | str | None) -> Player:
+    from agents.hub.client import HubPlayer
+
+    if search.startswith("@mcts"):
+        raise ValueError(f"an outside engine takes a limit such as @0.1s or @6, and not {search}")
+    if search.endswith("s"):
+        return HubPlayer(command, variant=variant, seconds=float(search[1:-1]))
+    return HubPlayer(command, variant=variant, depth=int(search[1:]) if search else None)
 
 
 def _from_path(path: str, network: Networks) -> Policy | Player:

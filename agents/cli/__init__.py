@@ -19,10 +19,11 @@ _COMMANDS = {
     "train": "Train an agent by self-play.",
     "label": "Write a data set of positions, with a search's value for every action.",
     "match": "Play two agents against each other over a deck of openings.",
-    "tournament": "Play a round robin, and rate the players.",
+    "tournament": "Play a tournament, and rate the players.",
     "evaluate": "Report an agent's strength: ladder, endgames and real games.",
     "analyze": "Find the best lines in a position, or the mistakes in games.",
     "play": "Play a game in the terminal.",
+    "hub": "Serve an agent to a draughts GUI or bot, by the Hub protocol.",
     "export": "Write an agent as an ONNX file.",
 }
 _HELP = "\n".join(

@@ -14,7 +14,8 @@ class Command(Options):
     """Report an agent's strength: on a ladder of opponents, in endgames and on real games.
 
     An agent is random, greedy, alphabeta:N, pretrained, the path of a run, a checkpoint or a .py
-    file, or module:attribute. A trained agent searches with @6, @mcts256 or @0.1s after its name.
+    file, module:attribute, or hub:COMMAND for an outside engine. A trained agent searches with @6,
+    @mcts256 or @0.1s after its name.
     """
 
     agent: Positional[str]

@@ -19,7 +19,8 @@ class Command(TimedOptions):
     """Play a tournament, rate the players, and save every game.
 
     An agent is random, greedy, alphabeta:N, pretrained, the path of a run, a checkpoint or a .py
-    file, or module:attribute. A trained agent searches with @6, @mcts256 or @0.1s after its name.
+    file, module:attribute, or hub:COMMAND for an outside engine. A trained agent searches with @6,
+    @mcts256 or @0.1s after its name.
     A folder of .py files enters the bot in each.
     """
 

@@ -4,12 +4,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from agents.evaluation.clock import Clock, Overtime
-from agents.specs import Entrant, Networks, is_built_in, names_of, resolve, variant_played_by
+from agents.specs import (
+    Entrant,
+    Networks,
+    is_built_in,
+    is_outside_engine,
+    names_of,
+    resolve,
+    variant_played_by,
+)
 from checkers_env import Board, Color, Rules, Termination, pdn
 from checkers_env.openings import DECKS, ballot_boards, ballots, random_openings
 from checkers_env.opponents import Player, Policy, can
@@ -140,6 +148,8 @@ class Loader(ExitStack):
     def load(self, entrant: Entrant) -> Entrant:
         """A built-in opponent stays a name until it gets its seed."""
         player = resolve(entrant, network=self._network, variant=self._variant)
+        if is_outside_engine(entrant):
+            self.callback(cast(Any, player).close)
         return entrant if is_built_in(entrant) else player
 
 

@@ -1,0 +1,1 @@
+"""The Hub protocol, by which draughts GUIs and bots talk to engines: both of its ends."""
