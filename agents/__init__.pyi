@@ -23,6 +23,7 @@ from agents.training.algorithms import ExpertIteration as ExpertIteration
 from agents.training.algorithms import Supervised as Supervised
 from agents.training.labelling import label as label
 from agents.training.learner import Learner as Learner
+from agents.training.run.config import League as League
 from agents.training.run.config import TrainConfig as TrainConfig
 from agents.training.run.plots import plot_runs as plot_runs
 from agents.training.run.trainer import train as train

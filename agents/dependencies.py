@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 _DEPENDENCIES = (
+    "docstring_parser",
     "filelock",
     "matplotlib",
     "platformdirs",

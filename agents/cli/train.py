@@ -3,16 +3,15 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, make_dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Required
 
 import tyro
 
+from agents.cli.flags import flags_of, group
 from agents.training.algorithms import ALGORITHMS
-from agents.training.run.config import OPPONENTS, TrainConfig
+from agents.training.run.config import OPPONENTS, League, TrainConfig, default_algorithm
 from checkers_env.terms import Rules
-from checkers_env.variants import AMERICAN, VARIANTS
+from checkers_env.variants import AMERICAN
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,69 +22,44 @@ _SEARCH_DEPTH = 6
 _SHORT_RUN_SECONDS = 120  # a shorter run is judged on fewer games, so as not to wait long for that
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Options:
-    out: Path
-    """The run's folder. It must be new or empty, unless the run is resumed."""
-    minutes: float | None = None
-    """Train for this long: 5 if --steps is not given either."""
-    steps: int | None = None
-    """Or for this many hops of self-play. Such a run is reproducible from its seed."""
-    algo: Literal[*ALGORITHMS] | None = None  # type: ignore[valid-type]
-    """By default the one that trained --init, or else expert, or in other games one that suits."""
-    variant: Literal[*VARIANTS] = "american"  # type: ignore[valid-type]
-    """The game."""
-    network: str | None = None
-    """Your own network's class, as module:Class."""
-    init: str | None = None
-    """Start from this agent's weights and settings: a run, a checkpoint, or pretrained."""
-    init_rate: float = TrainConfig.init_rate
-    """With --init, the share of the algorithm's learning rate to use."""
-    init_warmup: int = TrainConfig.init_warmup
-    """With --init, the gradient steps over which the learning rate rises from zero."""
-    seed: int = 0
-    """Seeds the weights and the games."""
-    device: str = "auto"
-    """cpu, cuda, cuda:N or mps. auto takes CUDA where there is one."""
-    threads: int | None = None
-    """CPU threads for each process. By default as many as PyTorch uses, up to 8."""
-    tensorboard: bool = False
-    """Also log to OUT/tensorboard."""
-    resume: bool = False
-    """Go on with the run in OUT, under its own settings."""
-    auto_resume: bool = False
-    """Go on with the run in OUT if there is one, and otherwise start it."""
-    opponents: tuple[str, ...] = OPPONENTS
-    """The curve's opponents, named as for a match."""
-    score_every: int | None = None
-    """Steps between the curve's points. By default about a sixteenth of the run."""
-    score_games: int | None = None
-    """Games against each opponent for one point. By default 200."""
-    keep_every: int | None = None
-    """Keep the weights in OUT/snapshots after every this many steps."""
-    opening: tuple[str, ...] = ()
-    """Where self-play starts: two-move, three-move, or FENs."""
-    rules: Rules = AMERICAN.rules
-    """The defaults shown are American: what is not given follows the variant."""
+def _command() -> Any:
+    """The settings of `TrainConfig`, and groups such as `--rules.*` and `--ppo.*`."""
 
+    def flag(kind: Any, text: str) -> Any:
+        return Annotated[kind, tyro.conf.arg(help=text, help_behavior_hint="")]
 
-# Each algorithm adds a group of options under its name, such as `--ppo.epochs`.
-_GROUPS = [(name, kind, field(default_factory=kind)) for name, (kind, _) in ALGORITHMS.items()]
-Command = make_dataclass("Command", _GROUPS, bases=(_Options,), frozen=True, kw_only=True)
-Command.__doc__ = "Train an agent, from nothing by self-play unless told otherwise."
+    def under(name: str, settings: Any, text: str | None = None) -> Any:
+        flags = group(text or settings.__doc__, flags_of(settings))
+        return Required[Annotated[flags, tyro.conf.arg(name=name)]]
+
+    return group(
+        "Train an agent, from nothing by self-play unless told otherwise.",
+        {
+            **flags_of(TrainConfig),
+            "network": flag(str | None, "Your own network's class, as module:Class."),
+            "in_league": Annotated[
+                flag(bool, "Train against the run's own past."), tyro.conf.arg(name="league")
+            ],
+            "league": under("league", League),
+            "rules": under("rules", Rules, "The defaults follow the variant. These are American."),
+            **{name: under(name, kind) for name, (kind, _) in ALGORITHMS.items()},
+        },
+    )
 
 
 def main(arguments: Sequence[str]) -> None:
-    options: Any = tyro.cli(Command, args=arguments, prog="checkers train")
-    config = _config(options, arguments)
+    typed: dict[str, Any] = tyro.cli(_command(), args=arguments, prog="checkers train")
+    own_network = typed.pop("network", None)
+    config = _config(typed)
 
     from agents.specs import imported
     from agents.training.run.display import new_console
     from agents.training.run.trainer import train
 
-    network = imported(options.network) if options.network else None
-    out, seconds = shlex.quote(str(options.out)), [0.0]
-    own = f" --network {shlex.quote(options.network)}" if options.network else ""
+    network = imported(own_network) if own_network else None
+    out = shlex.quote(str(config.out))
+    own = f" --network {shlex.quote(own_network)}" if own_network else ""
+    seconds = [0.0]
     try:
         agent = train(
             config, network=network, on_metrics=lambda row: seconds.append(row["seconds"])
@@ -98,37 +72,41 @@ def main(arguments: Sequence[str]) -> None:
     if os.environ.get("RANK", "0") == "0":
         console = new_console()
         searcher = _print_results(console, agent, short=seconds[-1] <= _SHORT_RUN_SECONDS)
-        judge = f"evaluate {out}" if agent.variant is AMERICAN else f"match {out} alphabeta:4"
         console.print(
             f"The run is in {out}, with its learning curve in curve.png. Try next:",
-            f"  checkers {judge}{own}",
-            f"  checkers play {shlex.quote(f'{options.out}{searcher}')}{own}",
+            f"  checkers evaluate {out}{own}",
+            f"  checkers play {shlex.quote(f'{config.out}{searcher}')}{own}",
             sep="\n",
             soft_wrap=True,
         )
 
 
-def _config(options: Any, arguments: Sequence[str]) -> TrainConfig:
+def _config(typed: dict[str, Any]) -> TrainConfig:
     """Only what was typed is passed on, since the rest may come from an earlier run."""
-    flags = [each[2:].partition("=")[0].replace("-", "_") for each in arguments if each[:2] == "--"]
+    league = typed.pop("league")
+    in_league = typed.pop("in_league", True if league else None)
+    if in_league:
+        if "against" in typed:
+            raise ValueError("give --against or --league, not both")
+        typed["against"] = League(**league)
+    elif league:
+        raise ValueError("the --league.* options need --league")
+    elif in_league is False:
+        typed.setdefault("against", None)
 
-    def typed(group: object, prefix: str = "") -> dict[str, Any]:
-        values = vars(group).items()
-        return {k: v for k, v in values if {prefix + k, f"{prefix}no_{k}"}.intersection(flags)}
+    name = typed.get("algo") or default_algorithm(typed.get("against"))
+    groups = {each: settings for each in ALGORITHMS if (settings := typed.pop(each))}
+    if other := next((each for each in groups if each != name), None):
+        raise ValueError(f"the --{other}.* options need --algo {other}")
+    if groups or "algo" in typed:
+        typed["algo"] = ALGORITHMS[name][0](**groups.get(name, {}))
 
-    settings, name = typed(options), options.algo or "expert"
-    for other, (kind, _) in ALGORITHMS.items():
-        if other != name and getattr(options, other) != kind():
-            raise ValueError(f"the --{other}.* options need --algo {other}")
-    settings.pop("network", None)
-    knobs = typed(getattr(options, name), f"{name}.")
-    if settings.pop("algo", None) or knobs:
-        settings["algo"] = ALGORITHMS[name][0](**knobs)
-    if changed := typed(options.rules, "rules."):
-        settings["rules"] = Rules(**changed)
-    if len(options.opening) == 1:
-        settings["opening"] = options.opening[0]
-    return TrainConfig(**settings)
+    if rules := typed.pop("rules"):
+        typed["rules"] = Rules(**rules)
+    for each in ("opening", "keep_every"):  # one value is a deck or an interval, and not a list
+        if len(typed.get(each) or ()) == 1:
+            [typed[each]] = typed[each]
+    return TrainConfig(**typed)
 
 
 def _print_results(console: "Console", agent: "Agent", short: bool) -> str:
@@ -140,7 +118,9 @@ def _print_results(console: "Console", agent: "Agent", short: bool) -> str:
 
     bouts: list[tuple[str, Any, str]] = [("bare policy", agent, name) for name in OPPONENTS]
     searches = evaluator_of(agent.network) is not None  # other networks would take many minutes
-    if searches:
+    if searches and agent.variant.flying:  # where the exact search would take many minutes too
+        bouts.append(("depth-4 engine", agent.with_engine(depth=4), "alphabeta:6"))
+    elif searches:
         searcher = agent.with_search(depth=_SEARCH_DEPTH)
         bouts.append((f"depth-{_SEARCH_DEPTH} search", searcher, "alphabeta:8"))
     deck = "two-move" if short else "three-move"

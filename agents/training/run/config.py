@@ -5,10 +5,12 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 from agents.training.algorithms import (
     ALGORITHMS,
+    PPO,
     Algorithm,
     Checked,
     ExpertIteration,
@@ -17,7 +19,7 @@ from agents.training.algorithms import (
 )
 from checkers_env.support.checks import brief, whole_number
 from checkers_env.terms import Rules, RulesLike
-from checkers_env.variants import Variant, variant_of
+from checkers_env.variants import VARIANTS, Variant, variant_of
 
 if TYPE_CHECKING:
     from agents.checkpoints import Checkpoint
@@ -26,7 +28,24 @@ OPPONENTS = ("random", "alphabeta:2", "alphabeta:4")
 _OWN = "custom:"  # before the name of an algorithm that only the user's program has
 _CODE = "custom"  # the key of a stored setting that was a function or a class
 _MACHINE = ("device", "threads", "tensorboard")  # all that can change on resuming
+_LINEUPS = ("against", "opponents")  # of which only the names are stored
 _UNSTORED = ("out", "resume", "auto_resume")
+
+
+def default_algorithm(against: object) -> str:
+    return "expert" if against is None else "ppo"
+
+
+@dataclass(frozen=True, kw_only=True)
+class League(Checked):
+    """Self-play mixed with games against the run's own snapshots, most often the hardest ones."""
+
+    every: int = between(1, 10**15, 200_000)
+    """Steps between the snapshots that join."""
+    size: int = between(1, 64, 8)
+    """The most members. The one that the learner scores best against makes room for a new one."""
+    self_play: float = between(0.0, 1.0, 0.5)
+    """Share of the games that are self-play."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,53 +55,67 @@ class TrainConfig(Checked):
     Attributes:
         out: The run's folder. It must be new or empty, unless the run is resumed.
         minutes: Train for this long. Five minutes if `steps` is not given either.
-        steps: Or for this many hops of self-play, rounded up to whole rollouts. With the same seed,
-            machine and number of threads, such a run always ends with the same weights.
-        algo: Such as `PPO(...)`, or an `Algorithm` of your own. By default the one that trained
-            `init`, or else one that suits the variant.
+        steps: Or for this many hops, rounded up to whole rollouts. With the same seed, machine and
+            number of threads, such a run always ends with the same weights.
+        algo: By default the one that trained `init`, or else expert iteration; with `against`, PPO.
         seed: Seeds the games, and the weights of a network that is not passed ready made.
-        device: `"cpu"`, `"cuda"`, `"cuda:1"`, `"mps"`, or `"auto"` for CUDA where there is one.
+        device: cpu, cuda, cuda:N or mps. auto takes CUDA where there is one.
         threads: CPU threads for each process. By default as many as PyTorch uses, up to 8, and in
             a run by minutes fewer while other programs hold the cores.
         tensorboard: Also log to the folder `tensorboard` in `out`.
         resume: Go on with the run in `out`, under the settings that it was started with.
         auto_resume: Go on with the run in `out` if there is one, and otherwise start it.
-        variant: The game, such as `"russian"`.
+        variant: The game.
         rules: The capture and draw rules. What is not given is the variant's own.
-        opening: Where self-play starts: a ballot deck, a FEN, or a list of FENs or Boards.
-        init: Start from this agent's weights: a run, a checkpoint or `"pretrained"`. Its variant,
+        opening: Where games start: two-move, three-move, or FENs. In Python also Boards.
+        init: Start from this agent's weights: a run, a checkpoint or pretrained. Its variant,
             rules, opening and algorithm's settings hold wherever none are given.
         init_rate: With `init`, the share of the algorithm's learning rate to use.
         init_warmup: With `init`, the gradient steps over which the learning rate rises from zero.
-        opponents: The curve's: names, policies or players, in a list or by their labels in a dict.
+        against: Train against these, named as for a match, instead of by self-play. In Python also
+            policies or players, in a list or by their labels in a dict; or a `League`.
+        opponents: Those that the curve scores against, given as for `against`. They teach nothing.
         score_every: Steps between the curve's points. By default about a sixteenth of the run.
         score_games: Games against each opponent for one point. By default 200.
         keep_every: Keep the weights in `snapshots/` after every this many steps, or at the steps
             in a list.
     """
 
-    out: str | os.PathLike[str]
+    out: str | os.PathLike[str] = field(metadata={"flag": Path})
     minutes: float | None = between(0.001, 1e6, None)
     steps: int | None = between(1, 10**15, None)
-    algo: Algorithm = field(default_factory=ExpertIteration)
+    algo: Algorithm = field(
+        default_factory=ExpertIteration, metadata={"flag": Literal[*ALGORITHMS]}
+    )
     seed: int = between(0, 2**32 - 1, 0)
     device: str = "auto"
     threads: int | None = between(1, 256, None)
     tensorboard: bool = False
     resume: bool = False
     auto_resume: bool = False
-    variant: str | Variant = field(default="american", metadata={"implied": "american"})
-    rules: RulesLike = field(default=None, metadata={"implied": None})
-    opening: str | Sequence[Any] | None = field(default=None, metadata={"implied": None})
-    init: str | os.PathLike[str] | None = field(default=None, metadata={"implied": None})
+    variant: str | Variant = field(
+        default="american", metadata={"implied": "american", "flag": Literal[*VARIANTS]}
+    )
+    rules: RulesLike = field(default=None, metadata={"implied": None, "flag": Rules})
+    opening: str | Sequence[Any] | None = field(
+        default=None, metadata={"implied": None, "flag": list[str]}
+    )
+    init: str | os.PathLike[str] | None = field(
+        default=None, metadata={"implied": None, "flag": str | None}
+    )
     init_rate: float = between(0.0, 1000.0, 0.3, implied=0.3)
     init_warmup: int = between(0, 10**12, 2000, implied=2000)
+    against: Sequence[Any] | Mapping[str, Any] | League | None = field(
+        default=None, metadata={"implied": None, "flag": list[str]}
+    )
     opponents: Sequence[Any] | Mapping[str, Any] = field(
-        default=OPPONENTS, metadata={"implied": OPPONENTS}
+        default=OPPONENTS, metadata={"implied": OPPONENTS, "flag": list[str]}
     )
     score_every: int | None = between(1, 10**15, None, implied=None)
     score_games: int | None = between(1, 10_000, None, implied=None)
-    keep_every: int | Sequence[int] | None = field(default=None, metadata={"implied": None})
+    keep_every: int | Sequence[int] | None = field(
+        default=None, metadata={"implied": None, "flag": list[int] | None}
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,12 +134,14 @@ class TrainConfig(Checked):
                 f"init must be the name or path of an agent, not {brief(self.init)}: Agent.save "
                 "writes one to a file"
             )
-        variant = variant_of(self.variant).name
+        default = ALGORITHMS[default_algorithm(self.against)][0]
         plain = {
-            "variant": variant,
+            "variant": variant_of(self.variant).name,
+            "algo": self.algo if "algo" in self.given else default(),
             "rules": Rules(**self.rules) if isinstance(self.rules, Mapping) else self.rules,
             "init": self.init and os.fspath(self.init),
             "opening": _as_fens(self.opening),
+            "against": _as_against(self.against),
             "opponents": _labelled(self.opponents),
             "keep_every": _as_steps(self.keep_every),
         }
@@ -125,13 +160,21 @@ class TrainConfig(Checked):
         listed = (name for name, (each, _) in ALGORITHMS.items() if each is kind)
         stored["algo"] = {**asdict(stored["algo"]), "name": next(listed, _OWN + kind.__qualname__)}
         stored["rules"] = self._rules_in(self.variant) if self.rules else None
-        stored["opponents"] = {
-            label: opponent if isinstance(opponent, str) else None
-            for label, opponent in stored["opponents"].items()
-        }
+        stored["league"] = None
+        if isinstance(self.against, League):
+            stored |= {"against": None, "league": asdict(self.against)}
+        for name in _LINEUPS:
+            if stored[name]:
+                labelled = stored[name].items()
+                stored[name] = {k: v if isinstance(v, str) else None for k, v in labelled}
         kept = {name: value for name, value in stored.items() if name not in _UNSTORED}
         plain: dict[str, Any] = json.loads(json.dumps(kept, default=_as_json))
         return plain
+
+    def _lineup(self, name: str) -> dict[str, Any]:
+        """The opponents in `against` or in `opponents`, by their labels."""
+        value = getattr(self, name)
+        return value if isinstance(value, dict) else {}
 
     def _rules_in(self, variant: Variant | str) -> dict[str, Any]:
         return asdict(variant_of(variant).rules_from(self.rules))
@@ -142,20 +185,29 @@ class TrainConfig(Checked):
             TrainConfig, {**stored, **{name: getattr(self, name) for name in _UNSTORED}}
         )
         values["algo"] = _built_in(stored["algo"], self.algo) or self.algo
-        if isinstance(values["opponents"], dict):
-            own = dict(_labelled(self.opponents))
-            values["opponents"] = {k: v or own.get(k) for k, v in values["opponents"].items()}
+        for name in _LINEUPS:
+            if isinstance(values[name], dict):
+                own = self._lineup(name)
+                values[name] = {k: own.get(k) if v is None else v for k, v in values[name].items()}
+        if league := stored.get("league"):
+            values["against"] = League(**_values(League, league))
         return TrainConfig(**values)
 
     def resuming(self, run: "TrainConfig", stored: dict[str, Any]) -> "TrainConfig":
         """`run`, on the machine that this config asks for. No other setting can change."""
         asked = self.to_json()
-        asked["rules"] = self._rules_in(run.variant) if self.rules else None
+        asked["rules"] = self._rules_in(run.variant)
         own = run.to_json() | {"rules": run._rules_in(run.variant)}
         if not _has_the_code(self.algo, asked["algo"], stored["algo"]):
             raise ValueError(f"the run has your own algorithm: pass it as algo=, {stored['algo']}")
-        if missing := [name for name, each in _labelled(run.opponents).items() if each is None]:
-            raise ValueError(f"the run has your own opponents: pass them as opponents=, {missing}")
+        for name in _LINEUPS:
+            if missing := [label for label, each in run._lineup(name).items() if each is None]:
+                raise ValueError(f"the run has your own opponents: pass them as {name}=, {missing}")
+        if isinstance(self.against, League) and isinstance(run.against, League):
+            for name in sorted(self.against.given):
+                _require_same(f"league's {name}", asked["league"][name], own["league"][name])
+        elif "against" in self.given:
+            _require_same("league", asked["league"], own["league"])
         for name in sorted(self.given & own.keys() - {*_MACHINE, "algo"}):
             _require_same(name, asked[name], own[name])
         if "algo" in self.given:
@@ -184,7 +236,8 @@ class TrainConfig(Checked):
         earlier = _built_in(stored["algo"], algo) if stored else None
         chosen = {name: getattr(algo, name) for name in getattr(algo, "given", ())}
         if "algo" not in self.given:
-            algo = earlier or algo
+            suits = self.against is None or isinstance(earlier, PPO)
+            algo = earlier if earlier and suits else algo
         elif type(earlier) is type(algo):
             algo = replace(earlier, **chosen)  # type: ignore[type-var]
         if isinstance(algo, ExpertIteration) and not has_evaluator:
@@ -229,14 +282,14 @@ def _values(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_same(name: str, asked: object, own: object) -> None:
-    if asked not in (own, None):
+    if asked != own:
         raise ValueError(
             f"a resumed run keeps its own settings: its {name} is {brief(own)}, not {brief(asked)}"
         )
 
 
 def _as_steps(keep_every: Any) -> int | tuple[int, ...] | None:
-    if isinstance(keep_every, list | tuple | range) or getattr(keep_every, "ndim", 0):
+    if isinstance(keep_every, list | tuple | range) or getattr(keep_every, "ndim", 0) > 0:
         listed = (whole_number("a step in keep_every", each, 0, 10**15) for each in keep_every)
         return tuple(sorted(set(listed)))
     return None if keep_every is None else whole_number("keep_every", keep_every, 1, 10**15)
@@ -251,6 +304,14 @@ def _as_fens(opening: Any) -> str | tuple[str, ...] | None:
     return tuple(each if isinstance(each, str) else each.fen() for each in starts)
 
 
+def _as_against(against: Any) -> dict[str, Any] | League | None:
+    if against is None or isinstance(against, League):
+        return against
+    if not (labelled := _labelled(against)):
+        raise ValueError("against names no opponent: leave it out for self-play")
+    return labelled
+
+
 def _labelled(opponents: Any) -> dict[str, Any]:
     if not isinstance(opponents, Mapping):
         from agents.specs import names_of  # it loads Numba, which `--help` must not
@@ -259,6 +320,8 @@ def _labelled(opponents: Any) -> dict[str, Any]:
         opponents = dict(zip(names_of(listed), listed, strict=True))
     if not all(isinstance(label, str) for label in opponents):
         raise ValueError(f"the opponents' labels must be strings, not {brief(list(opponents))}")
+    if any(each is League or isinstance(each, League) for each in opponents.values()):
+        raise ValueError("a league stands alone, as in against=agents.League()")
     return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in opponents.items()}
 
 

@@ -7,6 +7,7 @@ import gymnasium
 import torch
 
 from agents.training.run.config import TrainConfig
+from agents.training.run.opponents import Opponents
 from agents.training.run.ranks import Ranks
 from checkers_env.terms import Rules
 from checkers_env.variants import Variant, variant_of
@@ -19,6 +20,7 @@ class Context:
     config: TrainConfig
     ranks: Ranks
     seed: int
+    opponents: Opponents | None = None
 
     @property
     def variant(self) -> Variant:
@@ -33,9 +35,20 @@ class Context:
         return self.ranks.device
 
     def make_envs(self, boards: int, **options: Any) -> Any:
-        """Self-play by the run's variant, rules and opening, reset. `options` go to Gymnasium."""
-        own = {"variant": self.variant.name, "rules": self.rules, "opening": self.config.opening}
-        options = {**own, "opponent": None, **options}
-        envs = gymnasium.make_vec("checkers_env:Checkers-v0", boards, **options)
+        """A vector environment by the run's variant, rules and opening, seeded and reset.
+
+        It plays the run's `against`, or else itself. `options` go to Gymnasium, and an `opponent`
+        among them takes the place of either.
+        """
+        opponents = None if "opponent" in options else self.opponents
+        own: dict[str, Any] = {
+            "variant": self.variant.name,
+            "rules": self.rules,
+            "opening": self.config.opening,
+            "opponent": None,
+        }
+        if opponents:
+            own |= {"opponent": opponents.listed, "opponent_weights": opponents.weights.tolist()}
+        envs = gymnasium.make_vec("checkers_env:Checkers-v0", boards, **own | options)
         envs.reset(seed=self.seed)
-        return envs
+        return opponents.watch(envs) if opponents else envs

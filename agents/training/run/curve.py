@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import numpy as np
 
-from agents.specs import resolve
+from agents.specs import Networks
 from agents.training.run.config import TrainConfig
+from agents.training.run.opponents import opponent_of
 from checkers_env.openings import random_openings
-from checkers_env.opponents import Baseline, Policy
+from checkers_env.opponents import Policy
 from checkers_env.rendering import plain
 from checkers_env.variants import AMERICAN, variant_of
 
@@ -22,7 +23,7 @@ _LONGEST_GAME = 5000  # hops, since a run's rules may have no draws
 class Curve:
     """Scores a policy against a run's opponents. Making one checks that they can play."""
 
-    def __init__(self, config: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig, network: Networks) -> None:
         variant = variant_of(config.variant)
         self._games = config.score_games or GAMES
         opening: Any = "three-move"
@@ -31,10 +32,7 @@ class Curve:
         self._options = {"variant": variant.name, "rules": config.rules, "opening": opening}
         self._opponents: dict[str, Any] = {}
         for label, spec in dict(config.opponents).items():
-            opponent = resolve(spec, seed=0)
-            # By its name, a built-in opponent plays in compiled code.
-            named = isinstance(spec, str) and isinstance(opponent, Baseline)
-            self._opponents[label] = spec if named else opponent
+            self._opponents[label] = opponent_of(spec, config, network)
             _games_against(self._opponents[label], 2, self._options)[0].close()
 
     def scores(self, policy: Policy) -> dict[str, float]:

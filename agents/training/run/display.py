@@ -76,7 +76,7 @@ def live(history: list[Row]) -> Iterator[Listener]:
             f"{row['scores'][name]:.0%}" if name in row["scores"] else "" for name in opponents
         ]
         cells = [_clock(row["seconds"]), f"{row['steps']:,}", *scores, _time_left(history)]
-        console.print(line(cells) + _held_out(row), soft_wrap=True)
+        console.print(line(cells) + _held_out(row) + _hardest(row), soft_wrap=True)
 
     with bar:
         task = bar.add_task(_GETTING_READY, total=1)
@@ -132,7 +132,15 @@ def tensorboard_log(folder: Path, steps: int) -> Iterator[Listener]:
 def _status(history: list[Row]) -> str:
     row = history[-1]
     times = f"{_clock(row['seconds'])}, {_time_left(history)} left"
-    return f"{row['steps']:,} steps in {times}{_held_out(row)}"
+    return f"{row['steps']:,} steps in {times}{_held_out(row)}{_hardest(row)}"
+
+
+def _hardest(row: Row) -> str:
+    """Of the opponents that the run trains against."""
+    if not (scores := row.get("against")):
+        return ""
+    label = min(scores, key=scores.get)
+    return f"  (lowest score in training: {scores[label]:.0%} against {plain(label)})"
 
 
 def _held_out(row: Row) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -126,7 +126,7 @@ def _require_logged(run: Path, rows: list[Row], name: str) -> None:
         raise ValueError(f"the run in {run} has no {wanted}: it has {logged}")
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and bool(np.isfinite(value))
 
 

@@ -16,12 +16,14 @@ from agents import checkpoints, networks
 from agents.agent import Agent
 from agents.checkpoints import FINAL_NAME, Checkpoint
 from agents.signals import stop_requests
+from agents.training.algorithms import PPO, Settings
 from agents.training.learner import Context, Learner
 from agents.training.run import cores, curve, display
 from agents.training.run.config import TrainConfig
 from agents.training.run.display import Listener
 from agents.training.run.folder import RunFolder
 from agents.training.run.metrics import Counters, Row, added_to, checked, counting
+from agents.training.run.opponents import Opponents, opponents_for
 from agents.training.run.ranks import Ranks, processes
 from checkers_env.support.checks import brief
 from checkers_env.variants import variant_of
@@ -30,6 +32,7 @@ CHECKPOINT_SECONDS = 15
 _CURVE_POINTS = 16
 _CURVE_SHARE = 0.1  # of the time: a run by minutes has fewer points, if they would take more
 _CURVE_STEPS = 50_000  # and a run by steps has fewer, if they would be closer than this
+_OPPONENTS = "the run's opponents"  # their entry in the leader's stored state
 
 
 def train(
@@ -69,9 +72,13 @@ def train(
                 display.tensorboard_writer()
             if folder and not quiet:
                 listeners.append(stack.enter_context(display.live(history)))
+            source = None if isinstance(network, nn.Module) else network  # opponents need their own
+            opponents = opponents_for(config, source)
             network = _first_network(config, network, start, ranks)
-            scorer = curve.Curve(config) if folder and config.opponents else None
-        learner = _new_learner(config, network, start.checkpoint, ranks)
+            scorer = curve.Curve(config, source) if folder and config.opponents else None
+        learner = _new_learner(config, network, opponents, ranks)
+        if start.checkpoint:
+            _resume(learner, opponents, start.checkpoint, ranks)
         with ranks.failing_together():
             if folder and not start.resumed:
                 stack.enter_context(folder.locked(resume=False))
@@ -96,6 +103,7 @@ def train(
             ranks=ranks,
             threads=threads,
             learner=learner,
+            opponents=opponents,
             counters=counters,
             folder=folder,
             scorer=scorer,
@@ -168,21 +176,38 @@ def _first_network(
 
 
 def _new_learner(
-    config: TrainConfig, network: nn.Module, checkpoint: Checkpoint | None, ranks: Ranks
+    config: TrainConfig, network: nn.Module, opponents: Opponents | None, ranks: Ranks
 ) -> Learner:
+    algo = config.algo
+    refusal = ValueError(
+        f"{type(algo).__name__} cannot train against opponents or a league. PPO can (--algo ppo), "
+        "and so can an algorithm of your own that calls context.make_envs without opponent="
+    )
+    is_ours = getattr(type(algo), "learner", None) is Settings.learner
+    if opponents and is_ours and not isinstance(algo, PPO):  # before it compiles anything
+        raise refusal
+
     ranks.share(list(network.state_dict().values()))
     seed = int(np.random.default_rng([config.seed, ranks.rank]).integers(2**62))
     with ranks.failing_together():
-        learner: Learner = config.algo.learner(network, Context(config, ranks, seed))
+        learner: Learner = algo.learner(network, Context(config, ranks, seed, opponents))
+        if opponents and not opponents.envs:
+            raise refusal
     ranks.share(list(learner.network.state_dict().values()))  # it may have added to the network
-    if checkpoint:
-        # A rank that the run did not have before takes the leader's state, but plays new games.
-        states = checkpoint.learners()
-        if not states:
-            raise ValueError(f"{checkpoint.path} holds weights alone: start from it with init=")
-        shared = {name: value for name, value in states[0].items() if name != "games"}
-        learner.load_state_dict(shared | (states[ranks.rank] if ranks.rank < len(states) else {}))
     return learner
+
+
+def _resume(
+    learner: Learner, opponents: Opponents | None, checkpoint: Checkpoint, ranks: Ranks
+) -> None:
+    states = checkpoint.learners()
+    if not states:
+        raise ValueError(f"{checkpoint.path} holds weights alone: start from it with init=")
+    if opponents:
+        opponents.load_state_dict(states[0].pop(_OPPONENTS), learner.network)
+    # A rank that the run did not have before takes the leader's state, but plays new games.
+    shared = {name: value for name, value in states[0].items() if name != "games"}
+    learner.load_state_dict(shared | (states[ranks.rank] if ranks.rank < len(states) else {}))
 
 
 def _described(parent: Checkpoint | None) -> dict[str, Any] | None:
@@ -200,6 +225,7 @@ class _Run:
     ranks: Ranks
     threads: cores.Threads
     learner: Learner
+    opponents: Opponents | None
     counters: Counters
     folder: RunFolder | None
     scorer: curve.Curve | None
@@ -248,14 +274,21 @@ class _Run:
 
     def _iterate(self) -> Row:
         ranks = self.ranks
+        opponents = self.opponents
         self.threads.adjust()
         # Seeded by the iteration's number, so a resumed run draws what an unbroken one would.
         rng = np.random.default_rng([self.config.seed, ranks.rank, 1 + self.counters.iterations])
         ranks.seed(int(rng.integers(2**62)))
 
         began = _clocks()
+        if opponents:
+            agent = _agent(self.learner.network, self.config)
+            opponents.begin_iteration(agent, self.counters.steps, rng)
         with counting(self.learner.network) as batches:
             metrics = checked(self.learner.iterate(self.progress, rng))
+        if opponents:
+            metrics["against"] = opponents.end_iteration(ranks)
+            batches.append(opponents.evaluations)
         ranks.share(list(self.learner.network.buffers()))  # such as BatchNorm's statistics
         ended = _clocks()
 
@@ -320,6 +353,8 @@ class _Run:
         state = dict(self.learner.state_dict())
         if not self.ranks.leads:
             state.pop("optimizer", None)  # it is the leader's
+        elif self.opponents:
+            state[_OPPONENTS] = self.opponents.state_dict()
         states = self.ranks.collect(state)
         if not all(weight.isfinite().all() for weight in self.learner.network.parameters()):
             raise FloatingPointError("the weights are not finite")

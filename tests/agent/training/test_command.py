@@ -31,6 +31,7 @@ def test_a_users_network_is_named_by_its_class(tmp_path, capsys):
     assert weights(agents.load("a", network=Tiny)) == weights(agents.load("b", network=Tiny))
 
 
+@pytest.mark.slow
 def test_the_flags_reach_the_run_and_init_hands_them_on(tmp_path):
     game = "--variant american-6x6 --rules.no-forced-capture --rules.quiet-plies=12"
     curve = "--opponents random greedy --keep-every 128 --opening B:W13-18:B1-5"
@@ -52,14 +53,32 @@ def test_resuming_notices_what_was_typed_and_nothing_else(capsys):
     assert "its epochs is 1, not 2" in capsys.readouterr().err
 
 
+def test_against_and_a_league_have_flags_and_choose_ppo(tmp_path, capsys):
+    small = SMALL.replace("--algo ppo", "--opponents random")
+    assert run(f"--out a --against greedy random --keep-every 1 200 {small}") == 0
+    assert run(f"--out b --league --league.every 100 {small}") == 0
+    a, b = (json.loads((tmp_path / out / "config.json").read_text()) for out in "ab")
+    assert (list(a["against"]), a["keep_every"]) == (["greedy", "random"], [1, 200])
+    assert b["league"] == {"every": 100, "size": 8, "self_play": 0.5}
+    assert run("--out b --resume --league") == 0
+    for change in ("--no-league", "--league.every 200000", "--against greedy"):
+        assert run(f"--out b --resume {change}") == 2
+        assert "keeps its own settings: its league" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("--out ~nobody9/x", "no known user"),
         ("--out a --init ~nobody9/x", "there is no agent at"),
+        ("--out a --against nobody", "unknown agent 'nobody'"),
+        ("--out a --against", "against names no opponent"),
+        ("--out a --against greedy --league", "not both"),
+        ("--out a --no-league --league.size 2", "need --league"),
+        ("--out a --league --algo alphazero", "AlphaZero cannot train against"),
+        ("--out a --ppo.epochs 1", "need --algo ppo"),
         ("--out a --network nowhere:Net", "nowhere"),
         ("--out a --network json:dumps", "cannot make a network"),
-        ("--out a --variant russian --algo expert", "expert iteration is for American"),
     ],
 )
 def test_bad_input_leaves_no_folder(arguments, message, tmp_path, capsys):

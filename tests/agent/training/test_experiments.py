@@ -297,6 +297,7 @@ def test_no_setting_is_ignored_in_silence_on_resuming(tmp_path):
         "seed": {"seed": 0},
         "boards": {"algo": agents.PPO(boards=256)},
         "algo": {"algo": agents.ExpertIteration()},
+        "steps": {"steps": None},
     }.items():
         with pytest.raises(ValueError, match=f"keeps its own settings: its {name} is"):
             train(tmp_path, resume=True, **settings)

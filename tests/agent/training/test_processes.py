@@ -156,12 +156,13 @@ def test_two_ranks_share_weights_and_play_different_games(algo, tmp_path):
 
 
 RESUMED_RANK = """
-import json, sys, torch
+import json, sys, torch, agents
 from tests.agent.training.runs import EXPERT, Tiny, interrupted, train, weights
 out, rank = sys.argv[1], int(sys.argv[2])
 torch.distributed.init_process_group("gloo", f"file://{out}/store", rank=rank, world_size=2)
 ends = []
-for name, algo in {"ppo": {}, "expert": {"algo": EXPERT}}.items():
+league = {"against": agents.League(every=256, size=2), "opening": ["B:W21,30:B9,2"]}
+for name, algo in {"ppo": {}, "expert": {"algo": EXPERT}, "league": league}.items():
     settings = {"network": Tiny, "steps": 1024, "opponents": [lambda o, m: m.argmax(1)], **algo}
     ends.append(weights(train(f"{out}/{name}-whole", **settings)))
     interrupted(f"{out}/{name}", 2, **settings)

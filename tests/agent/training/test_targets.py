@@ -71,4 +71,4 @@ def test_both_hops_of_a_real_winning_jump_return_a_win_to_ppo():
     settings = PPO(boards=1, rollout=2, gamma=1, gae_lambda=1)
     learner = PPOLearner(settings, ExpertNet(width=4), ALONE)
     learner.envs.reset(options=DOUBLE_JUMP)
-    assert learner.play()[-1].tolist() == pytest.approx([1, 1])
+    assert learner.play()["value"].tolist() == pytest.approx([1, 1])
