@@ -123,7 +123,7 @@ def _print_results(console: "Console", agent: "Agent", short: bool) -> str:
     elif searches:
         searcher = agent.with_search(depth=_SEARCH_DEPTH)
         bouts.append((f"depth-{_SEARCH_DEPTH} search", searcher, "alphabeta:8"))
-    deck = "two-move" if short else "three-move"
+    deck = "two-move" if short or agent.variant.flying else "three-move"  # their games are long
     starts = f"Each {deck} ballot" if agent.variant is AMERICAN else "Random openings"
     counts = (Column(name, justify="right") for name in ("wins", "draws", "losses", "score"))
     table = Table("agent", "opponent", *counts, title=f"{starts} with both colours")
