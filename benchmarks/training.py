@@ -19,22 +19,28 @@ from typing import Any
 
 import torch
 import tyro
+from held_out import held_out_openings
 
 import agents
 from agents.networks import ConvNet
 
-BARE = [("", f"alphabeta:{depth}") for depth in (2, 4, 6)]
-FLYING = [("", "alphabeta:2"), ("@mcts256", "alphabeta:2")]
-# A run's settings, and its matches: the suffix that makes it search, and the opponent.
+BARE = [("bare", f"alphabeta:{depth}") for depth in (2, 4, 6)]
+FLYING = [*BARE[:2], ("engine", "alphabeta:6")]
+# A run's settings, and its matches: how it searches, and the opponent.
 RUNS: dict[str, tuple[dict[str, Any], list[tuple[str, str]]]] = {
-    "expert": ({"algo": agents.ExpertIteration()}, [*BARE, ("@6", "alphabeta:8")]),
+    "expert": ({"algo": agents.ExpertIteration()}, [*BARE, ("engine", "alphabeta:6")]),
     "ppo": ({"algo": agents.PPO()}, BARE),
-    "alphazero": ({"algo": agents.AlphaZero()}, [*BARE, ("@mcts256", "alphabeta:4")]),
+    "alphazero": ({"algo": agents.AlphaZero()}, [*BARE, ("mcts", "alphabeta:4")]),
     "supervised": ({}, BARE),
-    "convnet": ({"algo": agents.ExpertIteration()}, [*BARE, ("@6", "alphabeta:8")]),
+    "convnet": ({"algo": agents.ExpertIteration()}, BARE),
     "extended": ({}, BARE),
-    "american-6x6": ({"variant": "american-6x6"}, [BARE[2], ("@mcts256", "alphabeta:6")]),
+    "american-6x6": ({"variant": "american-6x6"}, [*BARE, ("engine", "alphabeta:6")]),
     **{name: ({"variant": name}, FLYING) for name in ("russian", "brazilian", "international")},
+}
+PLAYERS = {
+    "bare": lambda agent: agent,
+    "engine": lambda agent: agent.with_engine(depth=4, tablebase=0),
+    "mcts": lambda agent: agent.with_mcts(simulations=256),
 }
 LABELS = {"games": 20_000, "depth": 2}
 
@@ -51,11 +57,17 @@ def train_and_play(out: Path, name: str, seed: int, **settings: Any) -> dict[str
         own = {"algo": agents.Supervised(data=out / "labels.safetensors")}
     if name == "extended":
         own = {"init": out / f"expert-{seed}"}
-        matches = [*matches, ("", str(own["init"]))]
+        matches = [*matches, ("bare", str(own["init"]))]
     config = agents.TrainConfig(out=run, seed=seed, auto_resume=True, **own, **settings)
-    agents.train(config, network=ConvNet if name == "convnet" else None, quiet=True)
+    agent = agents.train(config, network=ConvNet if name == "convnet" else None, quiet=True)
     torch.set_num_threads(settings["threads"] or torch.get_num_threads())
-    scores = {f"{how} v {who}": agents.match(f"{run}{how}", who).score for how, who in matches}
+    openings = held_out_openings(agent.variant)
+    scores = {
+        f"{how} v {who}": agents.match(PLAYERS[how](agent), who, openings=openings).score
+        for how, who in matches
+    }
+    if agent.variant.name == "american":
+        scores["bare v alphabeta:4, ballots"] = agents.match(agent, "alphabeta:4").score
     (run / "scores.json").write_text(json.dumps(scores))
     return scores
 

@@ -60,19 +60,23 @@ class Learner(ABC):
             group["lr"] = learning_rate
         self.optimizer.step()
 
-    def own_losses(self, outputs: Sequence[Any], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """The terms that the algorithm's `loss(outputs, batch)` adds, if it has that method."""
+    def with_own_terms(
+        self, terms: dict[str, Tensor], outputs: Sequence[Any], batch: dict[str, Tensor]
+    ) -> dict[str, Tensor]:
+        """`terms`, and those of the algorithm's `loss(outputs, batch)` if it has that method."""
         hook = getattr(self.context.config.algo, "loss", None)
         if hook is None:
-            return {}
+            return terms
         logits, value, *further = outputs
-        terms = hook({"logits": logits, "value": value, **dict(*further)}, batch)
-        are_numbers = isinstance(terms, dict) and all(
-            isinstance(term, Tensor) and not term.ndim for term in terms.values()
+        own = hook({"logits": logits, "value": value, **dict(*further)}, batch)
+        are_numbers = isinstance(own, dict) and all(
+            isinstance(term, Tensor) and not term.ndim for term in own.values()
         )
         if not are_numbers:
-            raise ValueError(f"loss must return a dict of scalar tensors, not {brief(terms)}")
-        return dict(terms)
+            raise ValueError(f"loss must return a dict of scalar tensors, not {brief(own)}")
+        if taken := terms.keys() & own.keys():
+            raise ValueError(f"the algorithm itself has the terms {sorted(taken)}: rename yours")
+        return terms | dict(own)
 
     def tensor(self, array: Any) -> Tensor:
         """`array` on the device. Doubles become floats, as networks and MPS want."""

@@ -117,10 +117,7 @@ class PPOLearner(Learner):
             "value_loss": (value - batch["value"]).square().mean(),
             "entropy": policy.entropy().mean(),
         }
-        own_terms = self.own_losses(outputs, batch)
-        if taken := terms.keys() & own_terms.keys():
-            raise ValueError(f"the algorithm itself has the terms {sorted(taken)}: rename yours")
-        return terms | own_terms
+        return self.with_own_terms(terms, outputs, batch)
 
 
 def _masked(logits: Tensor, mask: Tensor) -> Any:

@@ -40,11 +40,10 @@ def teach_policy(
     given["obs"] = learner.tensor(observations(batch["games"], context.variant, rules))
     given["actions"] = actions = given["actions"].long()
 
-    own_terms = {}
+    outputs: Any = ()
     with precision(context.device, bfloat16):
         if hasattr(context.config.algo, "loss"):  # it is shown the logits of all actions
             outputs = learner.network(given["obs"])
-            own_terms = learner.own_losses(outputs, given)
             logits = outputs[0].gather(1, actions.clamp(min=0))
             value = outputs[1]
         else:
@@ -59,9 +58,7 @@ def teach_policy(
     if "regret" in weights:
         values = given["values"].clamp(min=-1)
         terms["regret"] = (log_policy.exp() * (values.amax(1, True) - values)).sum(1).mean()
-    if taken := terms.keys() & own_terms.keys():
-        raise ValueError(f"the algorithm itself has the terms {sorted(taken)}: rename yours")
-    terms |= own_terms
+    terms = learner.with_own_terms(terms, outputs, given)
     loss = torch.stack([weights.get(name, 1) * term for name, term in terms.items()]).sum()
     learner.descend(loss, learning_rate)
     return {name: term.item() for name, term in terms.items()}

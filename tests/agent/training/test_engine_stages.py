@@ -17,9 +17,7 @@ from checkers_env import Board, Rules
 from tests.agent.search.plain_minimax import positions
 from tests.agent.training.runs import EXPERT, interrupted, train, weights
 
-ENGINE = agents.EngineSelfPlay(
-    nodes=20, pieces=3, rollout=128, buffer=256, batch_size=64
-)
+ENGINE = agents.EngineSelfPlay(nodes=20, pieces=3, rollout=128, buffer=256, batch_size=64)
 DISTILL = agents.Distillation(depth=2, pieces=3, boards=16, rollout=8, batch_size=64, blocks=2)
 both_stages = pytest.mark.parametrize("algo", [ENGINE, DISTILL], ids=["engine", "distill"])
 
@@ -64,7 +62,9 @@ def test_a_stage_changes_its_own_half_and_resumes_exactly(algo, parent, tmp_path
 
 
 def test_the_engines_targets_are_the_tables_values_where_they_reach(parent, three_pieces):
-    learner = learner_of(replace(ENGINE, rollout=4096, buffer=4096, reuse=0.1, endgame_share=1), parent)
+    learner = learner_of(
+        replace(ENGINE, rollout=4096, buffer=4096, reuse=0.1, endgame_share=1), parent
+    )
     learner.iterate(0, np.random.default_rng(0))
     checked = set()
     for pieces, value in zip(*learner.positions.values(), strict=True):
