@@ -9,15 +9,13 @@ import numpy as np
 
 from checkers_env.core.baselines import RANDOM, choose_move
 from checkers_env.core.chance import below
-from checkers_env.core.compiler.intrinsics import fence, fetch_and_add, lowest_bit
-from checkers_env.core.compiler.jit import compiled_as, inline, kernel, short_kernel
-from checkers_env.core.compiler.lanes import LANES, lane_bits, load_lanes, store_lanes, where
+from checkers_env.core.compiler.intrinsics import fence, fetch_and_add
+from checkers_env.core.compiler.jit import inline, kernel, short_kernel
 from checkers_env.core.rules import rulebook
 from checkers_env.core.rules.game import (
     FORFEIT,
     NOBODY,
     ONGOING,
-    SHORTEST_CYCLE,
     Planes,
     Record,
     Records,
@@ -78,6 +76,8 @@ Boards = tuple[Records, Words, Records]  # games, history and seats
 FACTS = ("player", "actor", "winner", "termination", "opponent")
 # obs[N, ...], mask[N, actions], and an array [N] for each part of a `Verdict`
 Outputs = tuple[Planes, Any, tuple[Any, ...]]
+# Of F finished games: rows[F], obs[F, ...], mask[N, actions], facts[:, N], and flags[:, N] for rows
+Final = tuple[Words, Planes, Any, Words, Any]
 # reward, terminated, truncated and the facts
 Verdict = tuple[float, bool, bool, int, int, int, int, int]
 
@@ -141,16 +141,11 @@ def _deal(games: Records, row: Any, history: Words, seat: Record, deck: Deck) ->
 
 
 @inline
-def _count_step(game: Record, seat: Record) -> None:
-    seat.actor = game.turn
-    seat.steps += 1
-
-
-@inline
 def _act(game: Record, history: Words, seat: Record, action: int, settings: Settings) -> bool:
     """Returns whether the action forfeits the game."""
     rules = settings.rules
-    _count_step(game, seat)
+    seat.actor = game.turn
+    seat.steps += 1
     if not rulebook.is_legal(game, action, rules):
         if settings.on_illegal != _RANDOM_HOP:
             game.termination = FORFEIT
@@ -158,80 +153,6 @@ def _act(game: Record, history: Words, seat: Record, action: int, settings: Sett
         action = rulebook.nth_hop(game, below(seat, rulebook.count_hops(game, rules)), rules)
     rulebook.advance(game, history, action, rules)
     return False
-
-
-def _play_in_lanes(
-    boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
-) -> tuple[int, int]:
-    games, history, seats = boards
-    rules = settings.rules
-    played = waiting = may_repeat = 0
-    for place in range(0, rows - LANES + 1, LANES):
-        row = first + place
-        game, seat = load_lanes(games, row), load_lanes(seats, row)
-        if replying:
-            playing = _awaits_opponent(game, seat) & (seat.opponent == RANDOM)
-            playing &= rulebook.moves_are_hops(game, rules)
-            choice = below(where(playing, seat), rulebook.count_hops(game, rules))
-            action = rulebook.nth_hop(game, choice, rules)
-        else:
-            action = load_lanes(actions, row)
-            playing = (action >= 0) & (_is_finished(game, seat, settings) == 0)
-            playing &= rulebook.is_legal(game, action, rules)
-            _count_step(game, where(playing, seat))
-        store_lanes(seats, row, seat)
-        rulebook.advance_lanes(game, history, row, playing, action, rules)
-        store_lanes(games, row, game)
-        played |= lane_bits(playing) << place
-        waiting |= lane_bits(_awaits_opponent(game, seat)) << place
-        may_repeat |= lane_bits(playing & (game.quiet >= SHORTEST_CYCLE)) << place
-    while may_repeat:
-        index = np.uint64(first + lowest_bit(may_repeat))
-        may_repeat &= may_repeat - 1
-        rulebook.judge(games[index], history[index], rules)
-    return played, waiting
-
-
-def _by_lanes(boards: Any, settings: Any, *others: Any) -> Any:
-    has_lanes = hasattr(rulebook.rulebook_of(settings[0].instance_class), "advance_lanes")
-    return _play_in_lanes if has_lanes else _play_usual
-
-
-@compiled_as(_by_lanes)
-def _play_usual(
-    boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
-) -> tuple[int, int]:
-    """If the rulebook can, play the legal actions, or the random replies of one hop, side by side.
-
-    Returns a bit for each row that has played, and one for each that may still await an opponent.
-    """
-    return 0, 0
-
-
-@inline
-def _step_block(
-    boards: Boards, settings: Settings, deck: Deck, actions: Words, first: int, rows: int
-) -> int:
-    """Step up to 64 rows: first all that is usual, then the rest one by one. Counts forfeits."""
-    games, history, seats = boards
-    forfeits = 0
-    for replying in range(2):
-        played, waiting = _play_usual(boards, settings, actions, first, rows, replying)
-        left = waiting if replying else ~played & (2 << rows - 1) - 1
-        while left:
-            # An unsigned index spares every array the test for a negative one.
-            row = np.uint64(first + lowest_bit(left))
-            left &= left - 1
-            game, seat = games[row], seats[row]
-            action = LOOK if replying else actions[row]
-            if action >= 0 and not _is_finished(game, seat, settings):
-                forfeits += _act(game, history[row], seat, action, settings)
-            elif action != LOOK:
-                _deal(games, row, history[row], seat, deck)
-            _reply(game, history[row], seat, settings)
-        if not waiting:
-            break
-    return forfeits
 
 
 @inline
@@ -252,7 +173,7 @@ def _write_facts(verdict: Verdict, arrays: tuple[Any, ...], row: Any) -> None:
 
 
 @inline
-def _show(game: Record, seat: Record, settings: Settings, out: Outputs, row: int) -> None:
+def _show(game: Record, seat: Record, settings: Settings, out: Outputs, row: Any) -> None:
     obs, mask, arrays = out
     verdict = _verdict(game, seat, settings)
     _write_facts(verdict, arrays, row)
@@ -260,25 +181,65 @@ def _show(game: Record, seat: Record, settings: Settings, out: Outputs, row: int
 
 
 @inline
+def _clear_results(arrays: tuple[Any, ...], first: Any, stop: Any) -> None:
+    """Write what every unfinished episode reports, in loops that vectorise."""
+    reward, terminated, truncated, _, _, winner, termination, _ = arrays
+    for row in range(first, stop):
+        reward[row] = 0
+        winner[row] = NOBODY
+        termination[row] = ONGOING
+    for row in range(first, stop):
+        terminated[row] = truncated[row] = False
+
+
+@inline
 def _report(
-    games: Records, seats: Records, settings: Settings, out: Outputs, first: int, stop: int
-) -> int:
-    """Report the rows from `first` to `stop`. Returns how many are finished."""
+    game: Record, seat: Record, settings: Settings, out: Outputs, row: Any, streaming: bool
+) -> bool:
+    """Report a row whose results are clear. Returns whether it is finished."""
     obs, mask, arrays = out
-    reward, terminated, truncated, player = arrays[:4]
-    streaming = streams(obs, mask)
-    finished = 0
-    for row in range(np.uint64(first), np.uint64(stop)):
-        verdict = _verdict(games[row], seats[row], settings)
-        reward[row], terminated[row], truncated[row] = verdict[:3]
+    reward, terminated, truncated, player, actor, _, _, opponent = arrays
+    viewer = game.turn
+    finished: bool = _is_finished(game, seat, settings)
+    if finished:
+        verdict = _verdict(game, seat, settings)
+        reward[row], terminated[row], truncated[row], viewer = verdict[:4]
         _write_facts(verdict, arrays, row)
-        finished += verdict[1] | verdict[2]
-    # The many writes are quickest with nothing between them.
-    for row in range(np.uint64(first), np.uint64(stop)):
-        write_view(games[row], player[row], obs[row], mask[row], streaming, settings.rules)
+    player[row] = viewer
+    actor[row] = seat.actor
+    opponent[row] = seat.listed
+    write_view(game, viewer, obs[row], mask[row], streaming, settings.rules)
+    return finished
+
+
+@inline
+def _step_share(
+    boards: Boards,
+    settings: Settings,
+    deck: Deck,
+    actions: Words,
+    out: Outputs,
+    first: Any,
+    stop: Any,
+) -> int:
+    """Each row is reported as soon as it is played, so its writes drain during the next's rules."""
+    games, history, seats = boards
+    obs, mask, arrays = out
+    streaming = streams(obs, mask)
+    _clear_results(arrays, first, stop)
+    tally = 0
+    for row in range(first, stop):
+        game, seat = games[row], seats[row]
+        if actions[row] >= 0 and not _is_finished(game, seat, settings):
+            tally += _act(game, history[row], seat, actions[row], settings)
+        elif actions[row] != LOOK:
+            _deal(games, row, history[row], seat, deck)
+        _reply(game, history[row], seat, settings)
+        if len(obs):
+            tally += FINISHED * _report(game, seat, settings, out, row, streaming)
     if streaming:
         fence()
-    return finished
+    return tally
 
 
 @kernel
@@ -311,11 +272,8 @@ def step_rows(
         if first >= len(games):
             break
         stop = min(first + share, len(games))
-        for block in range(first, stop, 64):
-            rows = min(stop - block, 64)
-            tally += _step_block((games, history, seats), settings, deck, actions, block, rows)
-        if len(out[0]):
-            tally += FINISHED * _report(games, seats, settings, out, first, stop)
+        rows = np.uint64(first), np.uint64(stop)  # unsigned: no array tests for a negative index
+        tally += _step_share((games, history, seats), settings, deck, actions, out, *rows)
         first = stop
     return tally
 
@@ -364,23 +322,27 @@ def restart_rows(
     seats: Records,
     settings: Settings,
     deck: Deck,
-    rows: Words,
     out: Outputs,
-    final: tuple[Planes, Any, Words],
+    final: Final,
 ) -> None:
-    """Show new games in `rows` of `out`, where only the rewards and the end flags stay.
-
-    The old games go to `final`: observations by their place in `rows`, masks by row, and facts by
-    fact and row.
-    """
-    final_obs, final_mask, final_facts = final
-    for index, row in enumerate(rows):
+    """Show new games in the rows that `out` has as finished. Only rewards and end flags stay."""
+    rows, final_obs, final_mask, final_facts, final_flags = final
+    _, terminated, truncated = out[2][:3]
+    index = 0
+    for row in range(np.uint64(len(games))):
+        if not terminated[row] | truncated[row] or index == len(rows):
+            continue
         game, seat = games[row], seats[row]
         verdict = _verdict(game, seat, settings)
         for fact, value in enumerate(verdict[3:]):
             final_facts[fact, row] = value
+        for flag in range(len(final_flags)):
+            final_flags[flag, row] = True
         write_view(game, verdict[3], final_obs[index], final_mask[row], False, settings.rules)
-        _deal(games, np.uint64(row), history[row], seat, deck)
+        rows[index] = row
+        index += 1
+
+        _deal(games, row, history[row], seat, deck)
         _reply(game, history[row], seat, settings)
         _show(game, seat, settings, out, row)
 

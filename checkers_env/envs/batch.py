@@ -20,10 +20,11 @@ from checkers_env.core.episodes import (
     ON_ILLEGAL,
     RESTART,
     Deck,
+    Final,
     Outputs,
     Settings,
 )
-from checkers_env.core.rules.game import ONGOING, Planes, Records, Words
+from checkers_env.core.rules.game import ONGOING, Records, Words
 from checkers_env.encoding.layout import Layout
 from checkers_env.envs.opponent_pool import OpponentPool
 from checkers_env.envs.options import (
@@ -41,7 +42,7 @@ from checkers_env.opponents import Player, ask
 from checkers_env.support.checks import action_array, brief, one_of, whole_number
 
 _COLORS = {"random": episodes.COIN_TOSS, "alternate": episodes.ALTERNATE, "black": 0, "white": 1}
-_INT8, _INT64 = np.dtype(np.int8), np.dtype(np.int64)
+_BOOL, _INT8, _INT64 = np.dtype(np.bool_), np.dtype(np.int8), np.dtype(np.int64)
 _ALONE = np.zeros(0, np.int64)  # in place of the counter that threads share
 _FIRST_CAPACITY = 100  # plies of history; it grows only under rules that allow longer quiet runs
 # The rest of a batch follows from these, and is left out of its pickle.
@@ -92,6 +93,7 @@ class Batch:
         self.outputs = pool_for(layout, count).take
         self.single_views = single_views(layout)
         self.may_be_finished = True  # false if it is known that no episode is
+        self.ended = 0  # how many were finished when last reported
         self.history_may_fill = (layout.rules.quiet_plies or MAX_STEPS) > _FIRST_CAPACITY
         self._roomy_steps = 0  # how many the history is known to have room for
         self._advance_rows = layout.shortcut(episodes.advance_rows)
@@ -137,20 +139,22 @@ class Batch:
         self._write_masks.call(self.games, masks, self.rule_set)
         return masks.view(np.bool_)
 
-    def restart(self, rows: Words, out: Outputs) -> tuple[Planes, Any, Words]:
-        """Show new games in `rows` of `out`. Returns the old ones, as `restart_rows` has them."""
+    def restart(self, out: Outputs, flags: int) -> Final:
+        """Show new games in place of those that the last step into `out` ended. Returns the old."""
         layout, count = self.layout, len(self.rows)
         final = (
-            np.empty((len(rows), *layout.shape), layout.dtype),
+            np.empty(self.ended, _INT64),
+            np.empty((self.ended, *layout.shape), layout.dtype),
             np.zeros((count, layout.actions), _INT8),
             np.zeros((len(FACTS), count), _INT64),
+            np.zeros((flags, count), _BOOL),
         )
         self._restart_rows.call(
-            self.games, self.history, self.seats, self.settings, self.deck, rows, out, final
+            self.games, self.history, self.seats, self.settings, self.deck, out, final
         )
         if self.has_external:
             self.ask_opponents()
-            self._report_rows.call(self.games, self.seats, self.settings, out, rows)
+            self._report_rows.call(self.games, self.seats, self.settings, out, final[0])
         return final
 
     def show(self, out: Outputs, restart: Any = False) -> None:
@@ -215,8 +219,9 @@ class Batch:
             )
         if tally < 0:
             action_array(actions, len(actions), actions=self.layout.actions)
-        self.may_be_finished = tally >= FINISHED
-        return tally % FINISHED
+        self.ended, forfeits = divmod(tally, FINISHED)
+        self.may_be_finished = self.ended > 0
+        return forfeits
 
     def make_room(self) -> None:
         """Call before each step, if the history may fill."""

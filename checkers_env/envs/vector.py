@@ -147,7 +147,7 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
             self._require_games_to_step()
         out, flags = batch.outputs() if self._copy else self._outputs()
         obs, mask, verdicts = out
-        info = _info(mask, verdicts, flags)
+        info = _info(mask, verdicts[3:], flags)
         if mode is _SAME_STEP and batch.has_external:
             with batch.all_or_nothing():
                 forfeits = batch.step(actions, out)
@@ -156,7 +156,7 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
             forfeits = (
                 batch.step_built_in(actions, out) if batch.unchecked else batch.step(actions, out)
             )
-            if mode is _SAME_STEP and batch.may_be_finished:
+            if mode is _SAME_STEP and batch.ended:
                 self._restart_finished(out, info)
         if forfeits:
             batch.warn_of_forfeit(stacklevel=2)
@@ -189,25 +189,20 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
 
     def _restart_finished(self, out: Outputs, info: Info) -> None:
         """Show new games in place of finished ones, and add the old ones to `info`."""
-        verdicts = out[2]
-        finished = verdicts[1] | verdicts[2]
-        (rows,) = finished.nonzero()
-        if not len(rows):
+        if not self._batch.ended:
             return
-        planes, masks, facts = self._batch.restart(rows, out)
+        rows, planes, masks, facts, flags = self._batch.restart(out, flags=3 + len(FACTS))
         final_obs = np.empty(self.num_envs, object)
-        final_obs[rows] = np.fromiter(planes, object, len(rows))
-        flags = finished[None].repeat(3 + len(FACTS), 0)
+        final_obs.put(rows, np.fromiter(planes, object, len(rows)))
         info["final_obs"], info["_final_obs"] = final_obs, flags[-1]
-        info["final_info"] = _info(masks, (*verdicts[:3], *facts), flags)
-        info["_final_info"] = flags[-2]
+        info["final_info"], info["_final_info"] = _info(masks, facts, flags), flags[-2]
 
     def _observe(self, restart: Any = False) -> tuple[Planes, Info]:
         out, flags = self._outputs()
         self._batch.show(out, restart)
         if self.render_mode == "human":
             self.render()
-        return out[0], _info(out[1], out[2], flags)
+        return out[0], _info(out[1], out[2][3:], flags)
 
     def _require_games_to_step(self) -> None:
         self._require_reset("step()")
@@ -231,15 +226,15 @@ class CheckersVectorEnv(BatchOwner, VectorEnv[Planes, Any, Any]):
         return chosen
 
 
-def _info(mask: Any, verdicts: Any, flags: Any) -> Info:
+def _info(mask: Any, facts: Any, flags: Any) -> Info:
     """Info as Gymnasium batches it: beside each key, `_key` says which boards have a value."""
     return {
         "action_mask": mask,
-        "player": verdicts[3],
-        "actor": verdicts[4],
-        "winner": verdicts[5],
-        "termination": verdicts[6],
-        "opponent": verdicts[7],
+        "player": facts[0],
+        "actor": facts[1],
+        "winner": facts[2],
+        "termination": facts[3],
+        "opponent": facts[4],
         "_action_mask": flags[0],
         "_player": flags[1],
         "_actor": flags[2],

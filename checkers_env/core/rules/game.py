@@ -41,7 +41,8 @@ def draw_planes(quiet: int, repeats: int, out: Planes, rules: RuleSet) -> tuple[
     if is_bytes(out):
         return min(quiet, 255), min(repeats, 255)
     plies, times = rules.quiet_plies, max(rules.repetitions - 1, 0)
-    return min(quiet, plies) / max(plies, 1), min(repeats, times) / max(times, 1)
+    repeated = min(repeats, times) / max(times, 1) if repeats else 0.0  # seldom, and slow
+    return min(quiet, plies) / max(plies, 1), repeated
 
 
 @inline

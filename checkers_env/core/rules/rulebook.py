@@ -130,25 +130,6 @@ def load_state(state: Any, game: Record, rules: RuleSet) -> bool:
     """Fill `game`, to be ruled on. Any words are safe: it returns whether they are a position."""
 
 
-# A rulebook may also step eight boards at once. It then has these two, and its `is_legal`,
-# `count_hops` and `nth_hop` take `Lanes`.
-
-
-@_by_rulebook
-def advance_lanes(
-    games: Record, history: Words, first: int, playing: Any, actions: Any, rules: RuleSet
-) -> None:
-    """`advance` where `playing`, but find no repetition: that is left to `judge`.
-
-    The lanes' histories are the rows from `first` on.
-    """
-
-
-@_by_rulebook
-def moves_are_hops(game: Record, rules: RuleSet) -> bool:
-    """True only if `moves_of` would list just the legal actions, in their order."""
-
-
 # For searches, which need only positions at the start of a turn.
 
 

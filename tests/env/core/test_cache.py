@@ -160,6 +160,7 @@ def test_a_full_disk_only_costs_the_cache(run, monkeypatch):
     assert run() == run() == (ANSWER, False)
 
 
+@pytest.mark.slow
 def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code(tmp_path):
     package = shutil.copytree(
         Path(checkers_env.__file__).parent,
@@ -168,13 +169,14 @@ def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code
     )
     program = (
         "from checkers_env.core import episodes; from checkers_env.core.compiler import cache; "
-        "print(cache.digest(episodes.step_rows))"
+        "from checkers_env.core.rules.american.game import AmericanRules; "
+        "print(cache.digest([episodes.step_rows, AmericanRules]))"
     )
 
     def key():
         return subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path)
 
-    before, lanes = key(), package / "core" / "compiler" / "lanes.py"
+    before, source = key(), package / "core" / "compiler" / "intrinsics.py"
     assert key() == before
-    lanes.write_text(lanes.read_text().replace("builder.not_(", "builder.neg("))
+    source.write_text(source.read_text().replace("builder.or_(", "builder.xor("))
     assert key() != before

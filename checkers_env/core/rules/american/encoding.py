@@ -11,7 +11,19 @@ from checkers_env.core.compiler.jit import inline
 from checkers_env.core.rules.american.game import SMALL_HOPS, is_small, is_sound
 from checkers_env.core.rules.american.hops import CELLS, turn_board
 from checkers_env.core.rules.american.moves import NO_MOVE
-from checkers_env.core.rules.game import QUIET, REPEATS, Record, RuleSet, draw_planes, piece_planes
+from checkers_env.core.rules.game import (
+    ENEMY_KINGS,
+    ENEMY_MEN,
+    JUMPER,
+    OWN_KINGS,
+    OWN_MEN,
+    QUIET,
+    REPEATS,
+    Record,
+    RuleSet,
+    draw_planes,
+    piece_planes,
+)
 
 _BITS = [CELLS.index(cell) if cell in CELLS else None for cell in range(64)]
 _write_pieces, _fill = bit_writer(_BITS), bit_writer([0] * 64)
@@ -35,8 +47,15 @@ def write_observation(game: Record, viewer: int, out: Any, streaming: bool, rule
         _fill_small(out, QUIET, 1, quiet, False)
         _fill_small(out, REPEATS, 1, repeats, False)
     else:
-        for plane in range(len(planes)):
-            _write_pieces(out, plane, planes[plane], 1, streaming)
+        # Spelled out, so that the planes share their constants in registers.
+        _write_pieces(out, OWN_MEN, planes[OWN_MEN], 1, streaming)
+        _write_pieces(out, OWN_KINGS, planes[OWN_KINGS], 1, streaming)
+        _write_pieces(out, ENEMY_MEN, planes[ENEMY_MEN], 1, streaming)
+        _write_pieces(out, ENEMY_KINGS, planes[ENEMY_KINGS], 1, streaming)
+        if game.jumper:
+            _write_pieces(out, JUMPER, game.jumper, 1, streaming)
+        else:
+            _fill(out, JUMPER, 0, 0, streaming)
         _fill(out, QUIET, 1, quiet, streaming)
         _fill(out, REPEATS, 1, repeats, streaming)
 

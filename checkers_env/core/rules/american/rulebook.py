@@ -17,17 +17,16 @@ from checkers_env.core.rules.american.game import (
     AmericanRules,
     SmallRules,
     advance,
-    advance_lanes,
     advance_move,
     after_move,
     count_hops,
     is_legal,
     is_sound,
     judge,
-    moves_are_hops,
     moves_of,
     nth_hop,
     play,
+    random_move,
     rule,
 )
 from checkers_env.core.rules.american.search import (
