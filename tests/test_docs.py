@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What the extras install. A page is skipped from where it needs one that is absent.
 OPTIONAL = {
     *("anywidget", "onnx", "onnxruntime", "onnxscript", "pettingzoo", "sb3_contrib"),
-    *("stable_baselines3", "tensordict", "tianshou", "torchrl"),
+    *("pyspiel", "stable_baselines3", "tensordict", "tianshou", "torchrl"),
 }
 
 

@@ -96,3 +96,28 @@ def test_the_onnx_player(run):
     names, score = run("onnx_player", "--pairs", 5)
     assert not names["result"].forfeits
     assert score > 90
+
+
+def test_cleanrls_ppo_learns_to_beat_random(run):
+    names, score = run("cleanrl_ppo", "--steps", 150_000)
+    assert not names["result"].forfeits
+    assert score > 80
+
+
+def test_mctx_searches_on_the_simulator(run):
+    pytest.importorskip("mctx")
+    _, score = run("mctx_search", "--games", 8)
+    assert score > 90
+
+
+@pytest.mark.filterwarnings("ignore:.* is set to None")
+def test_a_minari_data_set_is_recorded_and_recovered(monkeypatch, tmp_path):
+    pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "argv", ["minari_dataset.py", "--games", "2"])
+    names = runpy.run_path(str(EXAMPLES / "minari_dataset.py"))
+    assert names["dataset"].total_episodes == 2
+    assert names["recovered"].unwrapped.board.outcome()
+    for game in names["dataset"]:
+        masks = game.infos["action_mask"]
+        assert all(mask[action] for mask, action in zip(masks, game.actions, strict=False))
