@@ -70,7 +70,8 @@ def _decoded(pieces: Iterator[bytes], doubt: Callable[[str], None]) -> Iterator[
         if encoding in _CODE_PAGES:
             doubt(
                 f"it is not Unicode, and is read as {encoding}; pass encoding={encoding!r} if "
-                "its letters look right, or else the encoding that it has"
+                "its letters look right, or else the encoding that it has (to checkers analyze, "
+                "as --encoding)"
             )
         yield from codecs.iterdecode(chain([ahead], pieces), encoding)
 

@@ -148,4 +148,5 @@ def _titles(variants: list[Variant]) -> str:
 
 
 def _arguments(variants: list[Variant]) -> str:
-    return " or ".join(f"variant={variant.name!r}" for variant in variants)
+    arguments = " or ".join(f"variant={variant.name!r}" for variant in variants)
+    return f"{arguments} (on the command line, --variant)"
