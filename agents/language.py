@@ -188,6 +188,7 @@ def position_prompts(
     require_variant(judge, game)
 
     def values_of(board: Board) -> list[float]:
+        found: dict[Move, float]
         if isinstance(judge, Tablebase):
             found = {move: probe.value for move, probe in judge.move_values(board).items()}
         else:

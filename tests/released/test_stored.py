@@ -96,6 +96,13 @@ def test_every_old_path_leads_to_a_class(paths):
         assert all(isinstance(getattr(import_module(module), name), type) for name in names)
 
 
+@every("configs.pickle.xz")
+def test_a_pickled_config_knows_which_settings_were_given(path):
+    """Or a run would take the variant's default algorithm in place of the one asked for."""
+    _, config = pickle.loads(lzma.decompress(path.read_bytes()))
+    assert (config.given, config.algo.given) == ({"out", "steps", "algo"}, {"clip"})
+
+
 @every("state*.npy")
 def test_state_rows(path):
     assert_as_released(stored.from_state(path.stem, np.load(path)), path)
