@@ -1,38 +1,40 @@
 """A game with the engine's notes, as PDN, tables, a graph and a page."""
 
 import base64
-import copy
 import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from agents.analysis.judging import GRADES, Mistake, for_black, judge
-from agents.analysis.page import Sheet, move_number, players, save_page
-from agents.endgames.tablebase import DEFAULT_PIECES, Tablebase
+from agents.analysis.judging import GRADES, Mistake, for_black, judge, line_to_show
+from agents.analysis.notes import (
+    GRADE_OF,
+    SOLUTION,
+    add_note,
+    add_solution,
+    value_text,
+    without_notes,
+)
+from agents.analysis.page import Sheet, first_ply, move_number, players, save_page
+from agents.endgames.tablebase import Tablebase
 from agents.evaluation.display import Displayed, Table
 from agents.evaluation.faults import Fault
 from agents.progress import progress_bar
 from agents.search.engine.player import Engine
-from agents.specs import resolve
+from agents.specs import resolve, variant_played_by
 from checkers_env import Board, Color, Move, pdn
 from checkers_env.support.checks import brief
+from checkers_env.variants import Variant
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SECONDS = 0.1
-LINE_PLIES = 8  # of a line that is shown: its far end is the least searched
 
-_GRADES = {grade.name: grade for grade in GRADES}
 _INKS = {"inaccuracy": "#2e86c9", "mistake": "#cc7a00", "blunder": "#e03535"}
-_OWN_COMMENT = re.compile(
-    rf" ?({'|'.join(map(str.title, _GRADES))}) \([^()]+\): (\S+) was better\.$"
-)
-_VALUE_TEXT = re.compile(r"level|(Black|White) wins|\+\d\.\d\d for (Black|White)")
 
 
 def annotate(
@@ -42,24 +44,26 @@ def annotate(
     seconds: float | None = None,
     nodes: int | None = None,
     depth: int | None = None,
-    tablebase: Tablebase | int = DEFAULT_PIECES,
+    tablebase: Tablebase | int | None = None,
     progress: bool = False,
 ) -> "Annotation":
     """Judge every move of a game's main line with the engine. `game` is not changed.
 
+    A problem, which is a set-up position with no moves, gets its solution.
+
     Args:
-        agent: Whose engine judges: a trained agent, its path, or `"pretrained"`.
+        agent: Whose engine judges: a trained agent, its path, or `"pretrained"` for the one
+            that is shipped for this game.
         seconds, nodes, depth: The limits on each search, as `with_engine` takes them. The default
             is 0.1 seconds. Without `seconds` the result is the same on every run.
-        tablebase: Endgame tables, or the number of pieces that they cover: 0 for none.
+        tablebase: Endgame tables, or the number of pieces that they cover: 0 for none. The
+            default is that of `with_engine`.
         progress: Show a bar.
     """
     if not isinstance(game, pdn.Game):
         raise ValueError(f"annotate takes one pdn.Game, as pdn.read gives them, not {brief(game)}")
-    require_american(game.start())
-    engine = rulebook_of(
-        agent, SECONDS, seconds=seconds, nodes=nodes, depth=depth, tablebase=tablebase
-    )
+    limits = {"seconds": seconds, "nodes": nodes, "depth": depth}
+    engine = engine_of(agent, game.variant, SECONDS, tablebase, limits)
     with progress_bar("analysing", len(game.moves), progress) as advance:
         return annotate_with(engine, game, advance)
 
@@ -68,44 +72,46 @@ def annotate_with(
     engine: Engine, game: pdn.Game, advance: Callable[[float], object]
 ) -> "Annotation":
     engine.new_game()
-    values, mistakes = judge(game.start(), game.moves, engine, advance)
-    noted = copy.deepcopy(game)
-    _remove_earlier_notes(noted)
+    game = without_notes(game)
+    game.tags.setdefault("Annotator", "checkers-env")
+    start = game.start()
+    is_set_up = start.key() != Board(variant=start.variant).key()
+    if is_set_up and not game.moves and not start.outcome():
+        value, line = engine.analyze(start).lines[0]
+        add_solution(game, value, line_to_show(start, line, engine, len(line)))
+        return Annotation(game, [for_black(value, start.turn)] * (len(game.moves) + 1), [])
+    values, mistakes = judge(start, game.moves, engine, advance)
     for mistake in mistakes:
-        _add_notes(noted, mistake)
-    noted.tags.setdefault("Annotator", "checkers-env")
-    return Annotation(noted, values, mistakes)
+        add_note(game, mistake)
+    return Annotation(game, values, mistakes)
 
 
-def rulebook_of(agent: Any, default_seconds: float, **options: Any) -> Engine:
-    """`options` are those of `with_engine`. The default holds if they set no limit."""
-    found: Any = resolve(agent)
+def engine_of(
+    agent: Any,
+    variant: Variant,
+    default_seconds: float,
+    tablebase: Tablebase | int | None,
+    limits: Mapping[str, float | None],
+) -> Engine:
+    """The agent's engine for this game. The default holds if `limits` set none."""
+    found: Any = resolve(agent, variant=variant)
     if not hasattr(found, "with_engine"):
         raise ValueError(
             f"{brief(agent)} has no engine: analysis needs a trained agent, such as pretrained, "
             "with no search added"
         )
-    if all(options[limit] is None for limit in ("seconds", "nodes", "depth")):
-        options["seconds"] = default_seconds
+    if (own := variant_played_by(found)) not in (None, variant):
+        raise ValueError(f"the agent plays {own}, but this game is {variant}")
+    options: dict[str, Any] = {name: limit for name, limit in limits.items() if limit is not None}
+    options = options or {"seconds": default_seconds}
+    if tablebase is not None:
+        options["tablebase"] = tablebase
     engine: Engine = found.with_engine(**options)
     return engine
 
 
-def require_american(board: Board) -> None:
-    if board.variant.name != "american":
-        raise ValueError(f"the engine analyses American checkers only, not {board.variant}")
-
-
-def value_text(value: float, mover: Color) -> str:
-    """The mover's value in words that do not depend on who moves."""
-    leader = "White" if for_black(value, mover) < 0 else "Black"
-    if abs(value) == 1:
-        return f"{leader} wins"
-    return f"+{abs(value):.2f} for {leader}" if round(value, 2) else "level"
-
-
 def line_text(moves: Sequence[Move]) -> str:
-    return " ".join(map(str, moves[:LINE_PLIES]))
+    return " ".join(map(str, moves))
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,7 +146,8 @@ class Annotation(Displayed):
             figure.legend(loc="outside lower center", ncols=len(GRADES), frameon=False)
         axes.set_yticks([-1, -0.5, 0, 0.5, 1], ["White wins", "", "level", "", "Black wins"])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set(title=" v ".join(map(label, players(self.game))), xlabel="move", ylim=(-1.1, 1.1))
+        title = " v ".join(map(label, players(self.game).values()))
+        axes.set(title=title, xlabel="move", ylim=(-1.1, 1.1))
         return figure
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
@@ -159,34 +166,43 @@ class Annotation(Displayed):
 
     @property
     def _first_ply(self) -> int:
-        return int(self.game.start().turn)
+        return first_ply(self.game.start())
 
-    def sheet(self) -> Sheet:
-        return Sheet(self.game, self.values, "\n".join(map(self._tally, Color)))
+    def sheet(self, number: int = 1) -> Sheet:
+        return Sheet(number, self.game, self.values, self._summary(isolate=True))
+
+    def _summary(self, *, isolate: bool = False) -> list[str]:
+        if SOLUTION in self.game.comments.get(0, "") and not self.mistakes:
+            value = value_text(self.values[0], Color.BLACK)
+            return [f"Solution ({value}): {line_text(self.game.moves)}"]
+        sides = players(self.game, isolate=isolate)
+        return [f"{name}: {self._tally(color)}." for color, name in sides.items()]
 
     def _tally(self, color: Color) -> str:
         counts = Counter(each.kind for each in self.mistakes if each.color == color)
         found = [
             f"{counts[kind]} {kind if counts[kind] == 1 else re.sub('y$', 'ie', kind) + 's'}"
-            for kind in _GRADES
+            for kind in GRADE_OF
             if counts[kind]
         ]
-        return f"{color.name.title()}: {', '.join(found) or 'no mistake found'}."
+        return ", ".join(found) or "no mistake found"
 
     def _tables(self) -> list[Table]:
         first = self._first_ply
         rows = [
             [
-                f"{move_number(first + each.ply - 1)} {each.move}{_GRADES[each.kind].mark}",
+                f"{move_number(first + each.ply - 1)} {each.move}{GRADE_OF[each.kind].mark}",
                 value_text(each.before, each.color),
                 value_text(each.after, each.color),
                 line_text(each.line),
             ]
             for each in self.mistakes
         ]
-        title = " v ".join(players(self.game)) + f", {self.game.result}".removesuffix(", *")
+        title = " v ".join(players(self.game).values()) + f", {self.game.result}".removesuffix(
+            ", *"
+        )
         header = ["Move", "Before", "After", "Better"] if rows else []
-        return [Table(title, header, rows, " ".join(map(self._tally, Color)))]
+        return [Table(title, header, rows, " ".join(self._summary()))]
 
     def _faults(self) -> Sequence[Fault]:
         return ()
@@ -196,38 +212,3 @@ class Annotation(Displayed):
         self.plot().savefig(png, format="png")
         source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
         return f'<img alt="The course of the game" src="{source}">{super()._repr_html_()}'
-
-
-def _add_notes(game: pdn.Game, mistake: Mistake) -> None:
-    """The game's own notes stay. PDN allows one mark in signs, so beside one ours is a number."""
-    ply, grade = mistake.ply, _GRADES[mistake.kind]
-    before, after = (value_text(value, mistake.color) for value in (mistake.before, mistake.after))
-    comment = f"{grade.name.title()} ({after}): {mistake.line[0]} was better."
-    game.marks[ply] = f"{game.marks[ply]} {grade.glyph}" if game.marks.get(ply) else grade.mark
-    game.comments[ply] = f"{game.comments[ply]} {comment}" if game.comments.get(ply) else comment
-    line = list(mistake.line[:LINE_PLIES])
-    better = pdn.Variation(moves=line, comments={len(line): before})
-    game.variations.setdefault(ply, []).insert(0, better)
-
-
-def _remove_earlier_notes(game: pdn.Game) -> None:
-    """Undo `_add_notes`, so that a game can be annotated again with a longer search."""
-    for ply, comment in list(game.comments.items()):
-        if not (own := _OWN_COMMENT.search(comment)):
-            continue
-        grade, mark = _GRADES[own[1].lower()], game.marks.get(ply, "")
-        game.comments[ply] = comment[: own.start()]
-        game.marks[ply] = "" if mark == grade.mark else mark.removesuffix(f" {grade.glyph}")
-        game.variations[ply] = [
-            line for line in game.variations.get(ply, []) if not _is_own_line(line, own[2])
-        ]
-        for notes in game.comments, game.marks, game.variations:
-            if not notes[ply]:
-                del notes[ply]
-
-
-def _is_own_line(line: pdn.Variation, first_move: str) -> bool:
-    """Whether it is as `_add_notes` wrote it. One that somebody has added to is theirs."""
-    untouched = not (line.marks or line.variations) and list(line.comments) == [len(line.moves)]
-    valued = untouched and _VALUE_TEXT.fullmatch(line.comments[len(line.moves)])
-    return bool(valued) and str(line.moves[0]) == first_move

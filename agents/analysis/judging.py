@@ -14,6 +14,7 @@ from agents.search.engine.player import Engine
 from checkers_env import Board, Color, Move
 from checkers_env.referee import rooted
 
+LINE_PLIES = 8  # of a line that is shown: its far end is the least searched
 DECIDED = 0.7  # past this a game counts as won, and a slower way to win is no mistake
 
 
@@ -44,7 +45,7 @@ class Mistake(NamedTuple):
         kind: `"inaccuracy"`, `"mistake"` or `"blunder"`.
         before: The mover's value with the best move, from -1 to 1.
         after: The mover's value with this one.
-        line: The better move, and the engine's line after it.
+        line: The better move, and the engine's line after it as far as it is shown.
     """
 
     ply: int
@@ -60,14 +61,16 @@ def judge(
     start: Board, moves: Sequence[Move], engine: Engine, advance: Callable[[float], object]
 ) -> tuple[list[float], list[Mistake]]:
     """Black's value in each position, and the mistakes. `advance` adds up to the moves' number."""
-    board, searched = _with_rules_as_played(start, moves), list[Line | None]()
+    board = _with_rules_as_played(start, moves)
+    searched: list[Line | None] = []
     for move in moves:
         searched.append(_search(board, engine) if len(board.legal_moves) > 1 else None)
         board.push(move)
         advance(0.5)
 
     value, _ = _search(board, engine)
-    values, mistakes = [for_black(value, board.turn)], []
+    values = [for_black(value, board.turn)]
+    mistakes = []
     for ply, move in reversed(list(enumerate(board.move_stack, 1))):
         board.pop()
         value = played = -value
@@ -75,11 +78,27 @@ def judge(
             suspect = _grade(found.value, played)
             value, line = _best_other(board, move, engine) if suspect else found
             if grade := _grade(value, played):
+                line = line_to_show(board, line, engine)
                 mistakes.append(Mistake(ply, board.turn, move, grade.name, value, played, line))
             value = max(value, played)
         values.append(for_black(value, board.turn))
         advance(0.5)
     return values[::-1], mistakes[::-1]
+
+
+def line_to_show(
+    start: Board, moves: Sequence[Move], engine: Engine, plies: int = LINE_PLIES
+) -> tuple[Move, ...]:
+    """The first `plies` of a line, and then the rest of an exchange that is under way."""
+    board = rooted(start)
+    for ply, move in enumerate(moves):
+        if ply >= plies and not move.captures:
+            break
+        board.push(move)
+    while board.rules.forced_capture and not board.outcome() and board.legal_moves[0].captures:
+        only, *others = board.legal_moves
+        board.push(_search(board, engine).moves[0] if others else only)
+    return tuple(board.move_stack)
 
 
 def for_black(value: float, mover: Color) -> float:

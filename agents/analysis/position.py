@@ -2,34 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from agents.analysis.annotation import LINE_PLIES, line_text, value_text
+from agents.analysis.annotation import line_text
+from agents.analysis.judging import line_to_show
+from agents.analysis.notes import value_text
 from agents.analysis.page import Sheet
 from agents.evaluation.display import Displayed, Table
 from agents.evaluation.faults import Fault
-from agents.search.analysis import Analysis
+from agents.search.analysis import Analysis, Line
+from agents.search.engine.player import Engine
 from checkers_env import Board, pdn
 
 
 @dataclass(frozen=True, repr=False)
 class BestLines(Displayed):
-    """An analysis as a table, as PDN and as a page."""
+    """An analysis as a table, as PDN and as a page. `shown` is its lines, cut for reading."""
 
     board: Board
     analysis: Analysis
+    shown: list[Line]
+
+    @classmethod
+    def search(cls, board: Board, engine: Engine, lines: int) -> Self:
+        found = engine.analyze(board, lines=lines)
+        shown = [Line(value, line_to_show(board, moves, engine)) for value, moves in found.lines]
+        return cls(board, found, shown)
 
     @property
     def game(self) -> pdn.Game:
         """The best line, with the others as variations."""
         best, *others = (
-            pdn.Variation(
-                moves=list(moves[:LINE_PLIES]), comments={1: value_text(value, self.board.turn)}
-            )
-            for value, moves in self.analysis.lines
+            pdn.Variation(moves=list(moves), comments={1: value_text(value, self.board.turn)})
+            for value, moves in self.shown
         )
         game = pdn.Game.from_start(self.board, best.moves, tags={"Event": "Analysis"})
-        game.comments, game.variations = best.comments, {1: others} if others else {}
+        game.comments = best.comments
+        game.variations = {1: others} if others else {}
         return game
 
     def as_dict(self) -> dict[str, Any]:
@@ -39,17 +48,18 @@ class BestLines(Displayed):
         effort = {"depth": found.depth, "nodes": found.nodes, "proven": found.proven}
         return {"fen": self.board.fen(), **effort, "lines": lines}
 
-    def sheet(self) -> Sheet:
-        return Sheet(self.game, [], self._effort())
+    def sheet(self, number: int = 1) -> Sheet:
+        return Sheet(number, self.game, [], [self._effort()])
 
     def _effort(self) -> str:
         found = self.analysis
-        proof = f" A proven {('draw', 'win', 'loss')[round(found.value)]}." if found.proven else ""
+        result = value_text(found.value, self.board.turn) if found.value else "a draw"
+        proof = f" Proven: {result}." if found.proven else ""
         return f"Depth {found.depth}, {found.nodes:,} nodes.{proof}"
 
     def _tables(self) -> list[Table]:
         turn = self.board.turn
-        rows = [[line_text(moves), value_text(value, turn)] for value, moves in self.analysis.lines]
+        rows = [[line_text(moves), value_text(value, turn)] for value, moves in self.shown]
         return [Table("Best lines", ["Line", "Value"], rows, self._effort())]
 
     def _faults(self) -> Sequence[Fault]:

@@ -6,20 +6,22 @@ import os
 import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tyro.conf import Positional, arg
 
-from agents.cli.measuring import Options
+from agents.cli.measuring import Networks, Options, VariantName
 
 if TYPE_CHECKING:
     from agents.analysis.annotation import Annotation
     from agents.analysis.position import BestLines
     from agents.search.engine.player import Engine
     from checkers_env.pdn import Game
+    from checkers_env.variants import Variant
 
 _POSITION_SECONDS = 2.0
 
@@ -36,14 +38,19 @@ class Command:
     """A position such as B:W14,23:B1,9, or a PDN file."""
     agent: str = "pretrained"
     """Whose engine judges: pretrained, or the path of a run or checkpoint."""
+    variant: VariantName = None
+    """american, american-6x6, russian, brazilian or international. By default your agent's game,
+    or else the one that each game's tags name."""
+    network: Networks = field(default_factory=list)
+    """The class of your own network, for a run that trained one."""
     seconds: Annotated[float | None, arg(metavar="SECONDS")] = None
     """For each search. With no other limit: 2 for a position, and 0.1 in games."""
     nodes: Annotated[int | None, arg(metavar="N")] = None
     """Limit each search to this many nodes, which gives the same result on every run."""
     depth: Annotated[int | None, arg(metavar="N")] = None
     """Limit each search to this depth."""
-    tablebase: Annotated[int, arg(metavar="PIECES")] = 4
-    """Use endgame tables of this many pieces, up to 5, or 0 for none."""
+    tablebase: Annotated[int | None, arg(metavar="PIECES")] = None
+    """Use endgame tables of this many pieces, or 0 for none: 4 in American checkers."""
     lines: Annotated[int | None, arg(metavar="N")] = None
     """How many lines to give for a position: 3 by default."""
     game: Annotated[int | None, arg(metavar="N")] = None
@@ -66,63 +73,106 @@ class Command:
             raise ValueError("--lines is for a position, and --game for a file of games")
         out = self.out or (None if is_fen else _free_name(Path(self.source).stem + "-annotated"))
         self._prepare_html(out)
-        results: list[Annotation | BestLines] = []
+        results: dict[int, Annotation | BestLines] = {}  # by the game's number in its file
         try:
             with Options(json=self.json).measuring(), GamesFile(out) as file:
-                for result in self._position() if is_fen else self._games():
+                for number, result in self._position() if is_fen else self._games():
                     file.add([result.game])
-                    results.append(result)
+                    results[number] = result
         finally:  # after Ctrl-C too, for the games that were finished
             if results and self.html:
-                save_page([result.sheet() for result in results], self.html)
+                save_page([result.sheet(number) for number, result in results.items()], self.html)
             if results:
-                self._show(results, is_fen, out)
+                self._show(list(results.values()), is_fen, out)
 
-    def _position(self) -> Iterator["BestLines"]:
+    def _position(self) -> Iterator[tuple[int, "BestLines"]]:
         from agents.analysis.position import BestLines
         from checkers_env import Board
         from checkers_env.rendering.diagram import status
         from checkers_env.support.checks import whole_number
 
-        board = Board(self.source)
         lines = whole_number("--lines", 3 if self.lines is None else self.lines, 1)
+        agent, variant = self._agent()
+        board = Board(self.source, variant=variant or "american")
         if board.outcome():
             raise ValueError(f"the game is already over in {board.fen()}: {status(board)}")
-        yield BestLines(board, self._engine(_POSITION_SECONDS).analyze(board, lines=lines))
+        engine = self._engine(agent, board.variant, _POSITION_SECONDS)
+        yield 1, BestLines.search(board, engine, lines)
 
-    def _engine(self, default_seconds: float) -> "Engine":
-        from agents.analysis.annotation import rulebook_of
-
-        limits = {"seconds": self.seconds, "nodes": self.nodes, "depth": self.depth}
-        return rulebook_of(self.agent, default_seconds, tablebase=self.tablebase, **limits)
-
-    def _games(self) -> Iterator["Annotation"]:
-        from agents.analysis.annotation import SECONDS, annotate_with
+    def _games(self) -> Iterator[tuple[int, "Annotation"]]:
+        from agents.analysis.annotation import annotate_with
         from agents.progress import progress_bar
 
-        games = self._read()
-        engine = self._engine(SECONDS)
+        agent, variant = self._agent()
+        games = self._read(variant)
+        engines = self._engines(agent, Counter(game.variant for game in games.values()))
+        games = {number: game for number, game in games.items() if game.variant in engines}
         title = f"analysing {len(games):,} game{'s' * (len(games) > 1)}"
-        with progress_bar(title, sum(len(game.moves) for game in games), True) as advance:
-            for number, game in enumerate(games, 1):
-                yield annotate_with(engine, game, advance)
+        with progress_bar(title, sum(len(game.moves) for game in games.values()), True) as advance:
+            for count, (number, game) in enumerate(games.items(), 1):
+                yield number, annotate_with(engines[game.variant], game, advance)
                 if not sys.stderr.isatty():  # a log gets no bar
-                    print(f"analysed game {number:,} of {len(games):,}", file=sys.stderr)
+                    print(f"analysed {count:,} of {len(games):,}: game {number:,}", file=sys.stderr)
 
-    def _read(self) -> list["Game"]:
-        from agents.analysis.annotation import require_american
+    def _agent(self) -> tuple[Any, "Variant | None"]:
+        """The agent and the one game to analyse. A plain `pretrained` suits itself to each game."""
+        from agents.specs import resolve, variant_played_by
+        from checkers_env.variants import variant_of
+
+        variant = None if self.variant is None else variant_of(self.variant)
+        if self.agent == "pretrained":
+            return self.agent, variant
+        agent = resolve(self.agent, network=self.network)
+        return agent, variant or variant_played_by(agent)
+
+    def _engine(self, agent: Any, variant: "Variant", default_seconds: float) -> "Engine":
+        from agents.analysis.annotation import engine_of
+
+        limits = {"seconds": self.seconds, "nodes": self.nodes, "depth": self.depth}
+        return engine_of(agent, variant, default_seconds, self.tablebase, limits)
+
+    def _engines(self, agent: Any, counts: "Counter[Variant]") -> dict["Variant", "Engine"]:
+        """A variant that gets no engine is left out, unless none gets one."""
+        from agents.analysis.annotation import SECONDS
+
+        engines = {}
+        refusals = {}
+        for variant in counts:
+            try:
+                engines[variant] = self._engine(agent, variant, SECONDS)
+            except (ValueError, FileNotFoundError) as error:
+                refusals[variant] = error
+        for variant, refusal in refusals.items():
+            if not engines:
+                raise refusal
+            warnings.warn(f"left out {counts[variant]:,} of {variant}: {refusal}", stacklevel=1)
+        return engines
+
+    def _read(self, variant: "Variant | None") -> dict[int, "Game"]:
+        """The games by their numbers in the file, which count those that cannot be read too."""
         from checkers_env import pdn
+        from checkers_env.support.checks import whole_number
 
-        found = pdn.read(self.source, errors="skip", variant="any", encoding=self.encoding)
-        games = list(found) if self.game is None else [_one_game(found, self.game)]
+        wanted = None if self.game is None else whole_number("--game", self.game, 1)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            options: dict[str, Any] = {"variant": variant or "any", "encoding": self.encoding}
+            found = list(itertools.islice(pdn.read(self.source, errors="skip", **options), wanted))
+        doubts = [each.message for each in caught if isinstance(each.message, pdn.PdnWarning)]
+        skipped = {each.game: each for each in doubts if each.skipped}
+        numbers = (number for number in itertools.count(1) if number not in skipped)
+        games = dict(zip(numbers, found, strict=False))
+        if wanted and wanted not in games:
+            if fault := skipped.get(wanted, skipped.get(None)):
+                raise pdn.PdnError(fault.cause, fault.line, fault.game, fault.file)
+            count = len(games) + len(skipped)
+            raise ValueError(f"there is no game {wanted:,}: the file has {count:,}")
+        for doubt in doubts:
+            if not wanted or doubt.game in (None, wanted):
+                warnings.warn(doubt, stacklevel=1)
         if not games:
             raise ValueError(f"there is no game to analyse in {self.source}")
-        american = [game for game in games if game.variant.name == "american"]
-        if not american:
-            require_american(games[0].start())
-        if others := len(games) - len(american):
-            warnings.warn(f"games of other variants are left out: {others:,}", stacklevel=1)
-        return american
+        return {wanted: games[wanted]} if wanted else games
 
     def _prepare_html(self, out: Path | None) -> None:
         """So that a bad path costs no analysis."""
@@ -161,31 +211,6 @@ def _is_fen(source: str) -> bool:
     """A file that exists comes first. Anything else with a colon is a FEN, unless it is a path."""
     like_a_path = re.search(r"[/\\]|\.(pdn|txt)$", source, re.IGNORECASE)
     return ":" in source and not like_a_path and not os.path.exists(source)
-
-
-def _one_game(games: Iterator["Game"], wanted: int) -> "Game":
-    """Games that cannot be read keep their numbers, as they do in the reader's messages."""
-    from checkers_env.support.checks import whole_number
-
-    whole_number("--game", wanted, 1)
-    found: list[Game | str] = []  # each game, or the reason that it was skipped
-    while len(found) < wanted:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            game = next(games, None)
-        doubts = [str(each.message) for each in caught]
-        found += [each.removeprefix("skipped ") for each in doubts if each.startswith("skipped ")]
-        if game is None:
-            break
-        found.append(game)
-    if len(found) < wanted:
-        raise ValueError(f"there is no game {wanted:,}: the file has {len(found):,}")
-    if isinstance(chosen := found[wanted - 1], str):
-        raise ValueError(chosen)
-    for doubt in doubts:
-        if not doubt.startswith("skipped "):
-            warnings.warn(doubt, stacklevel=1)
-    return chosen
 
 
 def _free_name(stem: str) -> Path:

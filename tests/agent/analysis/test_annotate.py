@@ -1,6 +1,8 @@
 import copy
 import io
 import json
+import re
+import textwrap
 from types import SimpleNamespace
 
 import numpy as np
@@ -69,9 +71,9 @@ def test_the_better_line_is_the_best_of_the_other_moves():
     [mistake] = result.mistakes
     assert mistake[:2] == (2, Color.WHITE)
     assert (mistake.before, mistake.after) == (0.05, -0.4)
-    assert list(map(str, mistake.line)) == ["22-18", "15x22"]
-    assert result.game.comments == {2: "Mistake (+0.40 for Black): 22-18 was better."}
-    better = pdn.Variation(moves=list(mistake.line), comments={2: "+0.05 for White"})
+    assert list(map(str, mistake.line)) == ["22-18", "15x22", "25x18"]  # to the end of the exchange
+    assert result.game.comments == {2: "[Engine] Mistake (+0.40 for Black): 22-18 was better."}
+    better = pdn.Variation(moves=list(mistake.line), comments={3: "+0.05 for White"})
     assert result.game.variations == {2: [better]}
 
 
@@ -88,7 +90,7 @@ def test_a_slower_win_is_no_mistake_and_a_forced_move_is_not_searched():
     engine = Scripted({"": 1.0, "11-15": 0.7, "11-15 22-18 15x22": 0.7})
     assert annotate(game_of("1. 11-15 22-18 2. 15x22"), agent=engine).mistakes == []
     assert engine.searched == ["", "11-15", "11-15 22-18 15x22"]
-    assert engine.limits == {"seconds": 0.1, "nodes": None, "depth": None, "tablebase": 4}
+    assert engine.limits == {"seconds": 0.1}
 
 
 def test_the_games_own_notes_stay_and_annotating_again_replaces_only_ours():
@@ -98,12 +100,51 @@ def test_the_games_own_notes_stay_and_annotating_again_replaces_only_ours():
     once = reread(annotate(game, agent=engine).game)
     assert game == before
     assert once.marks == {1: "! $2"}
-    assert once.comments[1] == "Bold Mistake (+0.40 for White): 9-14 was better."
+    assert once.comments[1] == "Bold [Engine] Mistake (+0.40 for White): 9-14 was better."
     assert once.variations[1][1:] == game.variations[1]
     assert annotate(once, agent=engine).game == once
     cleared = annotate(once, agent=Scripted({})).game
     assert (cleared.marks, cleared.comments) == (game.marks, game.comments)
     assert cleared.variations == game.variations
+
+
+NOTE = "[Engine] Mistake (+0.40 for White): 9-14 was better."
+BETTER = "(1. 9-14 21-17 2. 14x21 {level})"
+
+
+@pytest.mark.parametrize(
+    ("comment", "line", "words", "line_words"),
+    [
+        (NOTE, BETTER, "", ""),
+        (NOTE.removeprefix("[Engine] "), BETTER, "", ""),  # as version 0.1 wrote it
+        (f"{NOTE} Indeed.", BETTER, "Indeed. ", ""),
+        (f"Oh. {NOTE[:-1]}, I think.", BETTER, "Oh. I think. ", ""),
+        (NOTE.replace("was", "was much"), BETTER, "much ", ""),
+        (textwrap.fill(NOTE, 9), BETTER.replace("{", "{\n"), "", ""),
+        (NOTE.replace("9-", "9-\r\n"), BETTER, "", ""),
+        (NOTE, BETTER.replace("level", "level, and safe"), "", "and safe "),
+        (NOTE, "", "", ""),
+    ],
+)
+def test_an_edited_note_is_replaced_and_the_added_words_stay(comment, line, words, line_words):
+    engine = Scripted({"9-13": -0.4})
+    once = reread(annotate(game_of(f"1. 9-13? {{{comment}}} {line}"), agent=engine).game)
+    assert (once.marks, once.comments) == ({1: "?"}, {1: words + NOTE})
+    assert [each.comments for each in once.variations[1]] == [{3: f"{line_words}level"}]
+    assert annotate(once, agent=engine).game == once
+
+
+def test_a_problem_gets_its_solution_once():
+    result = annotate(game_of('[FEN "B:W13:BK18"] {Black to win} *'), **QUICK)
+    solved = reread(result.game)
+    assert (str(solved.moves[0]), solved.end().outcome().winner) == ("18-14", Color.BLACK)
+    assert solved.comments == {0: "Black to win [Engine] Solution:", 3: "Black wins"}
+    assert result.values == [1] * 4
+    assert "Solution (Black wins): 18-14 13-9 14x5" in repr(result)
+    assert annotate(solved, **QUICK).game == solved
+    assert annotate(solved, agent=Scripted({})).game.comments[1] == "level"
+    solved.comments[1] = "The key"
+    assert annotate(solved, agent=Scripted({})).game.moves == solved.moves
 
 
 def test_endings_are_exact_and_play_may_go_on_after_a_draw():
@@ -147,6 +188,9 @@ def test_a_real_game_reads_back_with_legal_lines_and_is_the_same_every_time(lost
     assert any(each.color == loser for each in lost.mistakes)
     assert len(lost.values) == len(lost.game.moves) + 1
     assert reread(lost.game) == lost.game
+    for ply, [line] in lost.game.variations.items():
+        moves = lost.game.moves[: ply - 1] + line.moves
+        assert not any(move.captures for move in pdn.Game(moves=moves).end().legal_moves)
     assert annotate(lost.game, **QUICK) == lost
     assert len(json.loads(json.dumps(lost.as_dict()))["mistakes"]) == len(lost.mistakes)
 
@@ -158,10 +202,10 @@ def test_the_graph_and_the_table_show_the_mistakes_and_keep_names_as_text():
     assert course.get_xydata().tolist() == [[0.5, 0], [1, 0], [1.5, 0.6]]
     assert blunders.get_xydata().tolist() == [[1.5, 0.6]]
     assert "1... 24-20??" in repr(result)
-    assert "Black: no mistake found. White: 1 blunder." in repr(result)
+    assert "(Black): no mistake found. White: 1 blunder." in repr(result)
     html = result._repr_html_()
     assert "data:image/png" in html
-    assert "&lt;b&gt;$a^$ v White" in html
+    assert "&lt;b&gt;$a^$ (Black) v White" in html
 
 
 def test_a_game_without_moves_has_one_value():
@@ -178,7 +222,7 @@ def test_a_game_without_moves_has_one_value():
         (pdn.Game(moves=["11-18"]), QUICK, "11-18 is illegal"),
         (pdn.Game(), {"agent": "greedy"}, "has no engine"),
         (pdn.Game(), {"seconds": 0}, "seconds must be"),
-        (pdn.Game(tags={"GameType": "25"}), {}, "American checkers only, not russian"),
+        (pdn.Game(tags={"GameType": "25"}), {"agent": "pretrained-1"}, "this game is russian"),
     ],
 )
 def test_bad_input_names_the_cause(game, options, message):
@@ -192,6 +236,6 @@ def test_bad_input_names_the_cause(game, options, message):
 def test_the_page_names_the_players_once(tmp_path, event, details):
     tags = {"Event": event, "Black": "Ann", "White": "Bo", "Result": "1-0"}
     game = pdn.Game.from_start(Board(), [], tags=tags)
-    annotate(game, nodes=100, tablebase=0).save_html(tmp_path / "game.html")
-    page = (tmp_path / "game.html").read_text(encoding="utf-8")
-    assert f'"title":"Ann v Bo","details":"{details}"' in page
+    annotate(game, agent=Scripted({})).save_html(tmp_path / "game.html")
+    page = re.sub(r"\\u206[89]", "", (tmp_path / "game.html").read_text(encoding="utf-8"))
+    assert f'"title":"Ann (Black) v Bo (White)","details":"{details}"' in page

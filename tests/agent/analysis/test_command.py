@@ -5,11 +5,16 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
+import agents
+from agents import networks
 from agents.analysis import annotation
 from agents.cli import main
-from checkers_env import pdn
+from checkers_env import Board, Color, pdn
+from checkers_env.variants import VARIANTS
 
 # Black wins the last man with 18-14, and only draws after 18-15.
 SPOILT = '[Black "Ann"]\n[FEN "B:W13:BK18"]\n1. 18-15 13-9 *\n\n'
@@ -39,7 +44,8 @@ def test_a_position_gets_its_best_lines(analyze):
     rows = [line.split() for line in printed.splitlines() if line.startswith("18-")]
     assert [row[-1] for row in rows] == ["wins", "level", "level"]
     assert found["proven"]
-    assert "A proven win." in printed
+    assert "Proven: Black wins." in printed
+    assert "Proven: Black wins." in analyze("W:W13:BK14").out
     assert not list(Path().iterdir())
 
 
@@ -51,12 +57,12 @@ def test_a_positions_lines_can_be_saved(analyze):
 
 
 def test_a_file_is_annotated_and_nothing_is_overwritten(analyze):
-    out, err = analyze("games.pdn", games=SPOILT + ILLEGAL + RUSSIAN + QUIET)
+    out, err = analyze("games.pdn", games=SPOILT + ILLEGAL + QUIET)
     spoilt, quiet = pdn.read("games-annotated.pdn")
     assert (spoilt.marks, quiet.marks) == ({1: "??"}, {})
     assert str(spoilt.variations[1][0].moves[0]) == "18-14"
-    assert all(each in out for each in ("Ann v White", "1. 18-15??", "games-annotated.pdn"))
-    assert all(each in err for each in ("11-18 is illegal", "other variants", "game 2 of 2"))
+    assert all(each in out for each in ("Ann (Black) v White", "1. 18-15??", "games-annotated.pdn"))
+    assert all(each in err for each in ("11-18 is illegal", "2 of 2: game 3"))
     found = json.loads(analyze("games.pdn", "--json").out)
     assert [len(game["mistakes"]) for game in found] == [1, 0]
     assert Path("games-annotated-2.pdn").read_text() == Path("games-annotated.pdn").read_text()
@@ -71,7 +77,7 @@ def test_a_game_is_picked_by_its_place_in_the_file(analyze):
 
 def test_a_file_in_another_encoding_can_be_named(analyze):
     Path("games.pdn").write_text(QUIET.replace("Bo", "Иван"), encoding="cp1251")
-    assert "Иван v White" in analyze("games.pdn", "--encoding", "cp1251").out
+    assert "Иван (Black) v White" in analyze("games.pdn", "--encoding", "cp1251").out
 
 
 def test_ctrl_c_keeps_the_finished_games(analyze, monkeypatch):
@@ -85,7 +91,7 @@ def test_ctrl_c_keeps_the_finished_games(analyze, monkeypatch):
     monkeypatch.setattr(annotation, "judge", interrupted)
     analyze("games.pdn", "--html", "page.html", games=SPOILT + QUIET, status=130)
     assert [game.marks for game in pdn.read("games-annotated.pdn")] == [{1: "??"}]
-    assert '"Ann v White"' in Path("page.html").read_text()
+    assert "Ann" in Path("page.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +105,8 @@ def test_ctrl_c_keeps_the_finished_games(analyze, monkeypatch):
         (["B:W13:BK18", "--agent", "greedy"], "", "has no engine"),
         (["games.pdn", "--lines", "2"], QUIET, "--lines is for a position"),
         (["games.pdn"], "", "no game to analyse"),
-        (["games.pdn"], RUSSIAN, "American checkers only, not russian"),
+        (["B:W13:BK18", "--variant", "chess"], "", "'russian'"),
+        (["games.pdn", "--agent", "pretrained-1", "--game", "1"], RUSSIAN, "this is Russian"),
         (["games.pdn", "--game", "3"], QUIET + ILLEGAL, "the file has 2"),
         (["games.pdn", "--game", "2"], QUIET + ILLEGAL + QUIET, "11-18 is illegal"),
         (["games.pdn", "--out", "games.pdn"], QUIET, "exists"),
@@ -125,3 +132,32 @@ def test_the_example_finds_the_mistakes_of_a_weak_agent(tmp_path, monkeypatch):
     assert names["counts"].total() >= 2
     assert [bool(game.variations) for game in pdn.read("annotated/games.pdn")] == [True, True]
     assert Path("annotated/game-2.html").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", [each for each in VARIANTS.values() if each.name != "american"])
+def test_every_game_is_analysed_by_an_agent_of_its_own(variant, tmp_path, monkeypatch, capsys):
+    """The evaluator is untrained, so only what the search proves can be checked."""
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+    network = networks.ExpertNet(width=8, blocks=0, evaluator_width=64, variant=variant)
+    agents.Agent(network).save("mine.safetensors")
+    options = ["--agent=mine.safetensors", "--depth=4", "--tablebase=0", "--json"]
+    board, rng = Board(variant=variant), np.random.default_rng(0)
+    while not board.outcome():
+        board.push(board.legal_moves[rng.integers(len(board.legal_moves))])
+    pdn.write(pdn.Game.from_board(board), "games.pdn")
+
+    assert main(["analyze", "games.pdn", "--html=games.html", *options]) == 0
+    [found] = json.loads(capsys.readouterr().out)
+    assert found["values"][-1] == (1 if board.outcome().winner == Color.BLACK else -1)
+    [game] = pdn.read("games-annotated.pdn", variant=variant)
+    assert game.moves == board.move_stack
+    assert sorted(game.variations) == [each["ply"] for each in found["mistakes"]] != []
+    assert f'"size":{variant.size}' in Path("games.html").read_text()
+    assert agents.annotate(game, agent="mine.safetensors", depth=4, tablebase=0).game == game
+
+    board.pop()
+    assert main(["analyze", board.fen(), *options]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["proven"], found["lines"][0]["value"]) == (True, 1)
