@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from tyro.conf import Positional, arg
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from checkers_env import pdn
 
 _Side = Literal["black", "white", "random"]
-_FOR_OTHER_GAMES = "alphabeta:6"  # the shipped agent plays American checkers alone
+_FALLBACK = "alphabeta:6"  # in a game for which no agent is shipped
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Command:
     """
 
     agent: Annotated[Positional[str | None], arg(metavar="[AGENT]")] = None
-    """Your opponent. The default is the shipped agent with search, or alphabeta:6 in a variant."""
+    """Your opponent. The default is the game's shipped agent with search, or else alphabeta:6."""
     color: Annotated[_Side | None, arg(metavar="{black,white,random}")] = None
     """Your side. The default is the side to move."""
     seconds: Annotated[float | None, arg(metavar="SECONDS")] = None
@@ -47,7 +47,7 @@ class Command:
     """For the coin toss and the ties of a built-in opponent."""
 
     def run(self) -> None:
-        from agents import specs
+        from agents import checkpoints, specs
         from agents.cli.terminal.dialogue import Dialogue
         from agents.cli.terminal.game import PERSON, CasualGame
         from agents.evaluation.arena import common_variant
@@ -59,11 +59,15 @@ class Command:
             whole_number("--seed", self.seed, 0, sys.maxsize)
         game = self._resumed()
         known = [] if game is None else [(str(self.resume), game.start())]
-        name, seconds = self.agent, self.seconds
-        if name is None and common_variant(self.variant, known) is AMERICAN:
-            name, seconds = "pretrained", 1.0 if seconds is None else seconds
-        name = _FOR_OTHER_GAMES if name is None else name
-        opponent = specs.resolve(name, seed=self.seed, network=self.network)
+        variant = common_variant(self.variant, known)
+        name = self.agent
+        seconds = self.seconds
+        is_shipped = variant is AMERICAN or f"pretrained-{variant}" in checkpoints.shipped()
+        if name is None and is_shipped:
+            name = "pretrained"
+            seconds = 1.0 if seconds is None else seconds
+        name = _FALLBACK if name is None else name
+        opponent: Any = specs.resolve(name, seed=self.seed, network=self.network, variant=variant)
         variant = common_variant(self.variant, [*known, (name, opponent)])
         if game is None:
             rules = replace(variant.rules, forced_capture=self.forced_capture)

@@ -218,12 +218,21 @@ def test_colour_is_for_terminals_that_want_it(play, monkeypatch):
 
 def test_the_default_opponent_is_the_shipped_agent_with_search(command, monkeypatch):
     def load(name):
-        assert name == "pretrained"
+        assert name == "pretrained-american"
         return SimpleNamespace(with_search=lambda seconds: Scripted("24-20"))
 
     monkeypatch.setitem(vars(agents), "load", load)
     status, screen = command("", "11-15\n")
     assert (status, "pretrained played 24-20" in screen) == (0, True)
+
+
+@pytest.mark.slow
+def test_a_variants_default_opponent_is_its_shipped_agent_if_it_has_one(command, monkeypatch):
+    agent = SimpleNamespace(with_search=lambda seconds: Scripted("f6-e5"))
+    monkeypatch.setitem(vars(agents), "load", {"pretrained-russian": agent}.__getitem__)
+    for shipped, news in (["pretrained-russian"], "pretrained played f6-e5"), ([], "alphabeta:6"):
+        monkeypatch.setattr("agents.checkpoints.shipped", shipped.copy)
+        assert news in command("--variant russian", "c3-d4\n")[1]
 
 
 def test_a_policy_is_told_of_every_game(command, tmp_path):
@@ -283,13 +292,14 @@ def test_the_shipped_agent_plays_and_hints(command):
     ("variant", "square", "move"),
     [("american-6x6", "5", "5-8"), ("russian", "C3", "c3-d4"), ("international", "32", "32-28")],
 )
+@pytest.mark.slow
 def test_a_variant_is_played_saved_and_resumed(command, variant, square, move):
     typed = f"{square}\n{move.replace('-', ' ')}\nhint\nhelp\nsave one\nresign\nsave two\n"
-    status, screen = command(f"--variant {variant}", typed)
+    status, screen = command(f"alphabeta:6 --variant {variant}", typed)
     assert (status, "alphabeta:6 played" in screen, "Try " in screen) == (0, True, True)
     assert move in screen.partition("you can play")[2].splitlines()[0]
     (one,), (two,) = (pdn.read(f"{name}.pdn", variant=variant) for name in ("one", "two"))
     assert (moves_of(one)[0], len(one.moves)) == (move, 2)
     assert two.result == ("0-2" if variant == "international" else "0-1")
-    status, screen = command("--resume one.pdn")
+    status, screen = command("greedy --resume one.pdn")
     assert (status, f"{one.variant.first.name.title()}, move 2>" in screen) == (0, True)
