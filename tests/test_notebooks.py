@@ -60,7 +60,8 @@ def test_a_notebook_runs_on_a_small_budget(path, tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path))
     outputs = check_outputs(run.execute(path, SMALL_BUDGETS[path.stem]))
     if "widget." in path.read_text():
-        assert any(WIDGET in data and "image/svg+xml" in data for data in outputs)
+        pairs = itertools.pairwise(outputs)
+        assert any(WIDGET in board and "image/svg+xml" in still for board, still in pairs)
     else:
         assert sum("image/png" in data for data in outputs) == 3
 

@@ -1,6 +1,6 @@
 """The clickable board in real JupyterLab, driven by headless Chromium over loopback.
 
-The tests share one notebook, and the last three lose its kernel.
+The tests share one notebook, whose kernel is lost in the test of a restart.
 """
 
 import json
@@ -78,6 +78,13 @@ class Tree:
 
 widget.Play(Tree(), milliseconds=0)
 """,
+    """
+quitter = SimpleNamespace(choose=Tree().choose, resigns=lambda board: True)
+named = widget.Play(quitter, variant="russian", milliseconds=0)
+named.click("c3")
+named
+""",
+    'rendering.svg(Board(variant="russian"), arrows=[rendering.Arrow(("c3", "d4"))])',
     "Board()",
     "rendering.gallery([Board()] * 4, columns=4)",
     """
@@ -87,8 +94,8 @@ except ValueError as error:
     print(error)
 """,
 ]
-DOUBLE_JUMP, REPLAY, COMPULSORY, INTERNATIONAL, RUSSIAN, SEARCH = range(6)
-WIDGETS = 6
+DOUBLE_JUMP, REPLAY, COMPULSORY, INTERNATIONAL, RUSSIAN, SEARCH, NAMED = range(7)
+WIDGETS = 7
 
 
 @pytest.fixture(scope="module")
@@ -142,20 +149,21 @@ def lab(home):
 def page(lab):
     """The notebook after running its cells."""
     server, token = lab
-    with new_page(server, width=1300, height=6000) as page:
-        page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{server}lab/tree/board.ipynb?token={token}")
-        page.wait_for_function(
-            """() => {
-                const notebook = window.jupyterapp?.shell.currentWidget;
-                const kernel = notebook?.sessionContext?.session?.kernel;
-                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
-            }"""
-        )
-        page.evaluate("() => { window.jupyterapp.commands.execute('notebook:run-all-cells') }")
+    with new_page(server, width=1300, height=7500) as page:
+        page.goto(f"{server}lab/tree/board.ipynb?token={token}", timeout=PATIENCE * 1000)
+        run_all(page, "board.ipynb")
         expect(page.locator(".checkers-widget")).to_have_count(WIDGETS, timeout=PATIENCE * 1000)
-        page.set_default_timeout(30_000)
         yield page
+
+
+def run_all(page, name):
+    is_ready = """(name) => {
+        const notebook = window.jupyterapp?.shell.currentWidget;
+        const kernel = notebook?.context?.path === name && notebook.sessionContext.session?.kernel;
+        return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+    }"""
+    page.wait_for_function(is_ready, arg=name, timeout=PATIENCE * 1000)
+    page.evaluate("() => { window.jupyterapp.commands.execute('notebook:run-all-cells') }")
 
 
 def widget(page, index):
@@ -275,6 +283,8 @@ def test_a_flying_capture_is_clicked_on_ten_by_ten(page):
     board = widget(page, INTERNATIONAL)
     square_on(board, 46).click()
     expect(board.locator('[data-state="target"]')).to_have_count(3)
+    square_on(board, 41).click()
+    expect(board.locator(".checkers-problem")).to_contain_text("By the majority rule")
     square_on(board, 28).click()
     expect(board.locator(".checkers-message")).to_have_text("Jump again.")
     square_on(board, 14).click()
@@ -288,6 +298,14 @@ def test_a_russian_game_is_replayed_in_letters(page):
     expect(replay.locator(".checkers-message")).to_have_text(
         "Ply 3 of 3, after d4:f6: Black to move."
     )
+
+
+def test_squares_go_by_their_names_and_a_resignation_is_told(page):
+    board = widget(page, NAMED)
+    expect(page.locator(".jp-OutputArea-output", has_text="Traceback")).to_have_count(0)
+    board.get_by_role("button", name="Square c3, white man, in hand").wait_for()
+    press(board, "Square d4")
+    expect(board.locator(".checkers-message")).to_have_text("You win by resignation.")
 
 
 def test_a_live_board_hides_its_still_picture(page):
@@ -386,6 +404,29 @@ def test_an_untrusted_notebook_shows_the_board_and_says_how_to_trust_it(page, ho
             'docmanager:open', {path: 'copy.ipynb', kernelPreference: {shouldStart: false}}
         ) }"""
     )
-    output = page.locator(".jp-RenderedHTML:visible")
+    output = page.locator(".jp-RenderedHTML:not(.jp-mod-trusted):visible")
     expect(output).to_contain_text("Trust Notebook")
     expect(output.locator("img")).to_have_js_property("naturalWidth", 440)
+
+
+def test_the_self_play_notebook_goes_on_after_an_interrupt(page, home):
+    pytest.importorskip("torch")
+    notebook = nbformat.read(Path(__file__).parents[2] / "notebooks" / "2-self-play.ipynb", 4)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+        if "parameters" in cell.metadata.get("tags", ()):
+            cell.source = "MINUTES = 60\nPAIRS = 1"
+    nbformat.write(notebook, home / "training.ipynb")
+    page.evaluate(
+        "() => { window.jupyterapp.commands.execute('docmanager:open', {path: 'training.ipynb'}) }"
+    )
+    run_all(page, "training.ipynb")
+    deadline = time.monotonic() + 3 * PATIENCE
+    while not any(path.stat().st_size for path in home.glob("runs/*/metrics.jsonl")):
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(200)
+    page.evaluate(f"() => {{ {KERNEL}.interrupt() }}")
+    line = page.locator(".checkers-line:visible")  # the search's opinion, in the last cell
+    expect(line).to_contain_text("Best line:", timeout=3 * PATIENCE * 1000)
+    expect(page.locator(".jp-OutputArea-output", has_text="Stopped early.")).to_be_visible()
