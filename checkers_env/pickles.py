@@ -67,9 +67,11 @@ def stand_in_for(gone: Paths) -> None:
 class Parts:
     """What a pickle holds of an object whose class is gone: its arguments and attributes."""
 
+    arguments: tuple[Any, ...]
+
     def __new__(cls, *arguments: Any) -> "Parts":
         self = super().__new__(cls)
-        vars(self)["arguments"] = arguments
+        self.arguments = arguments
         return self
 
 
@@ -90,7 +92,7 @@ def restore_environment(env: Any, state: State) -> None:
     vars(env).update(state)
 
 
-def _batch_from(tables: State) -> Any:
+def _batch_from(tables: Mapping[str, Any]) -> Any:
     lineup = tables["lineup"]
     opponents = resolve_name("checkers_env.envs.opponent_pool:OpponentPool")()
     opponents.numbers = lineup.numbers
