@@ -1,9 +1,9 @@
-"""The paths that users take, beside the same paths in another checkout, such as the last release.
+"""The paths that users take, and each option against the defaults.
 
-Each checkout runs in a process of its own. The machine's speed drifts, so the two take turns, and
-each ratio is a median of ratios. The last column sets an option against the defaults.
+Other checkouts, such as the last release, can run beside this one, each in a process of its own.
+The machine's speed drifts, so they take turns, and each ratio is a median of ratios.
 
-    git worktree add ../released 04c07fc
+    git worktree add ../released d0f59b4
     python benchmarks/paths.py ../released
 """
 
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
@@ -55,6 +56,8 @@ PATHS: dict[str, Callable[[], Contender]] = {
     "a random playout": lambda: per_second(board.board_playouts()),
     "self-play, one board": partial(single, 20),
     "self-play, 1,024 boards": partial(vector, 1024, 100),
+    "self-play, 1,024 boards, copy=False": partial(vector, 1024, 100, copy=False),
+    "self-play, 1,024 boards, same-step": partial(vector, 1024, 100, autoreset_mode="same-step"),
     "self-play, 10,240 boards": partial(vector, 10_240, 20),
     "self-play, 16 boards": partial(vector, 16, 1000),
     "16 boards": partial(vector, 16, 1000, opponent="random"),
@@ -96,18 +99,23 @@ def speed(process: subprocess.Popen[str], name: str) -> float:
     return float(process.stdout.readline())
 
 
-def main(other: Positional[Path], rounds: int = 15, only: tuple[str, ...] = ()) -> None:
+def main(
+    others: Positional[tuple[Path, ...]] = (), rounds: int = 15, only: tuple[str, ...] = ()
+) -> None:
     names = only or list(PATHS)
-    with start(Path(__file__).resolve().parents[1]) as ours, start(other) as theirs:
+    with ExitStack() as stack:
+        here = Path(__file__).resolve().parents[1]
+        processes = [stack.enter_context(start(checkout)) for checkout in (here, *others)]
         turns = [
-            {name: (speed(ours, name), speed(theirs, name)) for name in names}
+            {name: [speed(process, name) for process in processes] for name in names}
             for _ in range(1 + rounds)
         ][1:]
-    print(f"{'':34}{'a second':>12}{'the other':>12}{'times':>7}{'of default':>12}")
+    headings = "".join(f"{'times ' + other.name:>18}" for other in others)
+    print(f"{'':36}{'a second':>12}{headings}{'of default':>12}")
     for name in names:
-        here, there = map(median, zip(*(turn[name] for turn in turns), strict=True))
-        ratio = median(turn[name][0] / turn[name][1] for turn in turns)
-        line = f"{name:34}{here:12,.0f}{there:12,.0f}{ratio:7.2f}"
+        line = f"{name:36}{median(turn[name][0] for turn in turns):12,.0f}"
+        for other in range(1, len(processes)):
+            line += f"{median(turn[name][0] / turn[name][other] for turn in turns):18.2f}"
         if (default := name.rpartition(", ")[0]) in names:
             line += f"{median(turn[name][0] / turn[default][0] for turn in turns):12.2f}"
         print(line)
