@@ -4,6 +4,7 @@ import copy
 
 import gymnasium
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from tests import plain_rules
@@ -84,3 +85,8 @@ def wander(board, plies, men_every=None):
         return ply == plies
 
     assert extend(0)
+
+
+def cases_of(*names):
+    """Variants as a test's cases. All but the American are slow, as they compile other kernels."""
+    return [pytest.param(n, marks=[] if n == "american" else pytest.mark.slow) for n in names]

@@ -1,7 +1,8 @@
 """The way to the PettingZoo environment, without importing PettingZoo before the user does.
 
-Importing it would take time, and it redirects the process's audio (`SDL_AUDIODRIVER`). Its registry
-knows no `module:` prefix as Gymnasium's does, so the entry is made when PettingZoo is imported.
+Its registry knows no `module:` prefix as Gymnasium's does, so an import hook makes the entry when
+PettingZoo is imported. Importing it here instead would add 27 ms to this package's 175 ms, and
+would redirect the audio of a process that never uses it (`SDL_AUDIODRIVER`).
 """
 
 import importlib.util

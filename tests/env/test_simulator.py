@@ -6,11 +6,11 @@ import pytest
 
 from checkers_env import Board, IllegalMoveError, InvalidMoveError, Rules, Simulator, Termination
 from checkers_env.variants import VARIANTS
-from tests.playing import DOUBLE_JUMP, any_legal, assert_same, make, make_vec
+from tests.playing import DOUBLE_JUMP, any_legal, assert_same, cases_of, make, make_vec
 
 KINGS = "B:WK32:BK1,4"
 THERE_AND_BACK = ["1-5", "32-28", "5-1", "28-32"]
-every_variant = pytest.mark.parametrize("variant", VARIANTS)
+every_variant = pytest.mark.parametrize("variant", cases_of(*VARIANTS))
 
 
 def sampled(variant, boards=12, steps=130, **options):
@@ -26,7 +26,7 @@ def sampled(variant, boards=12, steps=130, **options):
 @pytest.mark.parametrize(
     ("variant", "options"),
     [
-        *((name, {}) for name in VARIANTS),
+        *(pytest.param(*game.values, {}, marks=game.marks) for game in cases_of(*VARIANTS)),
         ("american", {"rules": Rules(forced_capture=False, repetitions=2, quiet_plies=9)}),
         ("american", {"dtype": np.uint8}),
     ],

@@ -117,7 +117,10 @@ class _UnfinishedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 
 class _InlineCompiler(compiler.Compiler):  # type: ignore[misc]
-    """Numba would make machine code of each inline function, and again for each kind of caller."""
+    """Numba would make machine code of each inline function, and again for each kind of caller.
+
+    Without this, the first step of a vector environment takes 7.0 seconds to compile, not 4.9.
+    """
 
     _results: ClassVar[dict[object, Any]] = {}
 

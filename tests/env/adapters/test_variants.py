@@ -18,6 +18,7 @@ from checkers_env.variants import VARIANTS
 from tests.env.adapters.games import GAMES, assert_plays_either_kind
 from tests.playing import ENV_ID, any_legal
 
+pytestmark = pytest.mark.slow  # each game compiles its own kernels
 each_game = pytest.mark.parametrize("options", GAMES.values(), ids=GAMES)
 SHAPING = partial(VectorMaterialShaping, gamma=0.9)
 

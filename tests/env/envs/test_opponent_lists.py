@@ -10,11 +10,16 @@ from gymnasium.envs.registration import EnvSpec
 
 from checkers_env import opponents
 from checkers_env.opponents import as_player
-from tests.playing import ENV_ID, any_legal, assert_same, last_legal, make, make_vec, rollout
-
-
-def first_legal(obs, mask):
-    return mask.argmax(1)
+from tests.playing import (
+    ENV_ID,
+    any_legal,
+    assert_same,
+    first_legal,
+    last_legal,
+    make,
+    make_vec,
+    rollout,
+)
 
 
 def test_games_are_drawn_by_weight():
@@ -175,3 +180,21 @@ def test_a_shipped_agent_by_name_survives_json_and_worker_processes():
     native = gymnasium.make_vec(ENV_ID, 2, opponent="pretrained@2", color="white")
     assert_same(workers.reset(seed=0)[0], native.reset(seed=0)[0])
     workers.close()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Minari asks for an author and a description
+def test_minari_recovers_an_environment_with_a_named_opponent(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    options = {"opponent": ["random", "pretrained@2"], "opponent_weights": [0, 1], "color": "white"}
+    collector = minari.DataCollector(make(**options), record_infos=True)
+    first, info = collector.reset(seed=0)
+    over = False
+    while not over:
+        _, _, over, _, info = collector.step(info["action_mask"].argmax())
+    collector.create_dataset("checkers/named-v0")
+    dataset = minari.load_dataset("checkers/named-v0")
+    assert set(dataset[0].infos["opponent"]) == {1}
+    obs, info = dataset.recover_environment().reset(seed=0)
+    assert_same((obs, info["opponent"]), (first, 1))

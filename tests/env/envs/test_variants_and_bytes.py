@@ -25,9 +25,9 @@ from checkers_env import (
 from checkers_env.encoding.planes import as_counts, as_fractions
 from checkers_env.opponents import Baseline
 from checkers_env.variants import VARIANTS
-from tests.playing import any_legal, assert_same, last_legal, make, make_vec, rollout
+from tests.playing import any_legal, assert_same, cases_of, last_legal, make, make_vec, rollout
 
-others = pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "american"])
+others = pytest.mark.parametrize("variant", cases_of(*VARIANTS)[1:])
 
 
 @others
@@ -120,7 +120,8 @@ def test_illegal_actions(variant):
 
 
 @pytest.mark.parametrize(
-    ("variant", "dtype"), [("international", "float32"), ("american", "uint8")]
+    ("variant", "dtype"),
+    [pytest.param("international", "float32", marks=pytest.mark.slow), ("american", "uint8")],
 )
 @pytest.mark.filterwarnings("ignore")
 def test_conformance(variant, dtype):
@@ -129,6 +130,7 @@ def test_conformance(variant, dtype):
     api.api_test(checkers_env.aec_env(variant=variant, dtype=dtype), num_cycles=100)
 
 
+@pytest.mark.slow
 def test_variants_do_not_mix():
     class Russian:
         variant = VARIANTS["russian"]
@@ -149,6 +151,7 @@ def test_variants_do_not_mix():
             make_vec(1, variant=variant).set_state(envs.get_state())
 
 
+@pytest.mark.slow
 def test_a_fen_s_count_of_quiet_plies_goes_on():
     fen = "B:WK32:BK1:H78:F60"
     for env, options in ((make(opening=[fen]), None), (make(), {"fen": fen})):
@@ -161,7 +164,7 @@ def test_a_fen_s_count_of_quiet_plies_goes_on():
     assert env.step(env.reset()[1]["action_mask"].argmax())[0][5, 0, 0] == 255
 
 
-@pytest.mark.parametrize("variant", ["american", "american-6x6", "russian"])
+@pytest.mark.parametrize("variant", cases_of("american", "american-6x6", "russian"))
 def test_bytes_show_the_same_games_with_plain_counts(variant):
     def opponent(obs, mask):
         shown.add(obs.dtype.name)
@@ -206,6 +209,7 @@ def test_a_drawn_game_among_fractions_stays_one():
     assert as_counts(obs, Rules())[:, 5, 0, 0].tolist() == [80, 40]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [Rules(forced_capture=False), {"forced_capture": False}])
 def test_a_rule_that_is_not_given_is_the_variant_s_own(rules):
     options = {"variant": "russian", "rules": rules}
@@ -227,6 +231,7 @@ def test_the_batch_s_space_is_gymnasium_s():
     assert envs.observation_space.sample() in envs.observation_space
 
 
+@pytest.mark.slow
 def test_a_spec_survives_json_with_every_option():
     options = {
         "variant": VARIANTS["american-6x6"],

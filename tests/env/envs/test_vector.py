@@ -75,7 +75,9 @@ SIDE_BY_SIDE = SETTINGS | {
     "kings": {"opening": [*ENDINGS, "B:WK14,K15,K22,K23,27:BK1,K2,K4,K12", _in_mid_jump()]},
     "repetitions": {"opening": ENDINGS, "rules": Rules(repetitions=2, quiet_plies=12)},
     "free captures": {"rules": Rules(forced_capture=False), "max_episode_steps": 40},
-    "6x6": {"variant": "american-6x6", "on_illegal": "random"},
+    "6x6": pytest.param(
+        {"variant": "american-6x6", "on_illegal": "random"}, marks=pytest.mark.slow
+    ),
 }
 
 
