@@ -22,6 +22,14 @@ SMALL_BUDGETS = {
     "2-self-play": {"MINUTES": 0.05, "PAIRS": 2},
     "3-evaluation": {"PAIRS": 5, "POSITIONS": 300, "PIECES": 3, "NODES": 2000},
     "4-comparison": {"STEPS": 8192, "SEEDS": 1, "PAIRS": 2},
+    "5-scaling": {
+        "STEPS": 65_536,
+        "SNAPSHOTS": 2,
+        "DEPTHS": [0, 2],
+        "PAIRS": 2,
+        "PIECES": 3,
+        "POSITIONS": 100,
+    },
 }
 WIDGET = "application/vnd.jupyter.widget-view+json"
 

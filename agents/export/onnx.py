@@ -59,7 +59,7 @@ def onnx_model(agent: Agent) -> bytes:
     expected = agent.probabilities(obs, mask), agent.value(obs)
     model = _converted(agent.network, obs, mask)
     onnx.helper.set_model_props(model, _metadata(agent.variant))
-    content = model.SerializeToString()
+    content: bytes = model.SerializeToString()
 
     try:
         session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])

@@ -11,7 +11,9 @@ const OPERATIONS = {
 
   take({ indices }, ...inputs) {
     const all = inputs.length > 1 ? inputs.flatMap((input) => [...input]) : inputs[0];
-    return Float32Array.from(indices, (index) => all[index]);
+    const out = new Float32Array(indices.length);
+    for (let at = 0; at < out.length; at++) out[at] = all[indices[at]];
+    return out;
   },
 
   linear({ width }, x, weight, bias) {
