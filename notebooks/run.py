@@ -24,6 +24,8 @@ import psutil
 from nbclient import NotebookClient
 from PIL import Image
 
+from checkers_env.core.compiler import notice
+
 FOLDER = Path(__file__).resolve().parent
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 
@@ -46,7 +48,15 @@ def execute(path: Path, parameters: Mapping[str, object] | None = None) -> Any:
     client = NotebookClient(notebook, timeout=900, record_timing=False, coalesce_streams=True)
     with tempfile.TemporaryDirectory() as folder:
         client.execute(cwd=folder)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [each for each in cell.outputs if not _tells_of_compiling(each)]
     return notebook
+
+
+def _tells_of_compiling(output: Any) -> bool:
+    """That depends on this machine's cache, and not on the notebook."""
+    return set(output.get("text", "").splitlines()) == {notice.MESSAGE}
 
 
 def tidy(notebook: Any) -> None:

@@ -1,5 +1,6 @@
 """What an agent thinks of a position, as arrows, a value and a table."""
 
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +75,8 @@ class Adviser:
         found = self._analysis
         arrows = rendering.search_arrows(board, found, show="policy" if kind == "search" else kind)
         moves = found.lines[0].moves if hasattr(found, "lines") else [found.move]
-        line = tuple(map(str, moves[:_LINE_PLIES]))
+        exchange = takewhile(lambda move: move.captures, moves[_LINE_PLIES:])
+        line = tuple(map(str, [*moves[:_LINE_PLIES], *exchange]))
         opinion = Opinion(tuple(arrows), float(found.value), line=line)
         if "visits" not in self.kinds:
             return opinion

@@ -332,6 +332,26 @@ def test_a_search_gives_its_own_opinion_once_for_each_position():
     assert "only a tree search has visits" in game.view["problem"]
 
 
+def test_a_long_line_is_cut_after_the_exchange():
+    board, opponent = Board(), Searching()
+    line = [
+        "12-16",
+        "22-17",
+        "10-15",
+        "26-22",
+        "7-10",
+        "30-26",
+        "8-12",
+        "22-18",
+        "15x22",
+        "25x18",
+        "9-13",
+    ]
+    best = SimpleNamespace(moves=[board.push(move) for move in line])
+    opponent.analyze = lambda board: SimpleNamespace(move=best.moves[0], value=0, lines=[best])
+    assert play(opponent).view["line"] == tuple(line[:-1])
+
+
 @pytest.mark.parametrize(
     ("opinion", "labels"),
     [("search", ["80%", "20%"]), ("visits", ["12", "4"]), ("values", ["+0.50", "-0.25"])],

@@ -85,6 +85,7 @@ def test_every_built_in_network_agrees_with_its_agent(kind, name, onnxruntime, t
     assert eval(metadata["action"], last) == variant.actions - 1
 
 
+@pytest.mark.slow
 def test_the_command_writes_one_file_that_plays_as_the_shipped_agent(onnxruntime, tmp_path, capfd):
     import onnx
 
