@@ -38,6 +38,7 @@ class Trial(NamedTuple):
     reach: float  # half the median interval
 
 
+ANCHORS = 10  # an anchor's own luck moves all the ratings, so one would tell little
 FIELDS = (
     Field(200, 2),
     Field(200, 20, draws=0.6),
@@ -71,9 +72,12 @@ def simulate(field: Field, entrants: int, seed: int) -> Trial:
     held = np.mean((low <= truth) & (truth <= high))
     reach = np.median(high - low) / 2
 
-    anchored = fit_ratings(entrants, matches, known={0: elos[0]})
-    low, high = np.transpose([rating.interval for rating in anchored])
-    return Trial(len(matches), held, np.mean(((low <= elos) & (elos <= high))[1:]), reach)
+    held_from = []
+    for anchor in range(ANCHORS):
+        anchored = fit_ratings(entrants, matches, known={anchor: elos[anchor]})
+        low, high = np.transpose([rating.interval for rating in anchored])
+        held_from.append(np.delete((low <= elos) & (elos <= high), anchor).mean())
+    return Trial(len(matches), held, np.mean(held_from), reach)
 
 
 def main(entrants: int = 500, trials: int = 2) -> None:
