@@ -40,6 +40,8 @@ class HubPlayer:
             twice `seconds`, or else 60.
     """
 
+    _process: Process | None
+
     def __init__(
         self,
         command: str | Sequence[str | os.PathLike[str]],
@@ -119,7 +121,7 @@ class HubPlayer:
         return f"HubPlayer({self._words!r})"
 
     def _forget_process(self) -> None:
-        self._process: Process | None = None
+        self._process = None
         self._lock = threading.Lock()
 
     @contextmanager

@@ -72,7 +72,7 @@ class Process:
             group = self._engine.pid
             processes.append(subprocess.Popen(watchdog, stdin=subprocess.PIPE, process_group=group))
         self._last_error = deque[bytes](maxlen=8)  # a line may come in several writes
-        self._listener = _in_thread(_keep_tail, self._engine.stderr.raw, self._last_error)
+        self._listener = _in_thread(_keep_tail, self._engine.stderr, self._last_error)
 
     def ask(self, lines: Sequence[bytes], last: str, seconds: float) -> list[Answer]:
         """Send `lines`, and return the answers up to the command `last`, without any `info`."""
@@ -117,7 +117,7 @@ def _in_thread(function: Any, *arguments: object) -> threading.Thread:
 
 def _keep_tail(pipe: Any, tail: deque[bytes]) -> None:
     with suppress(OSError, ValueError):  # closed meanwhile
-        tail.extend(iter(partial(pipe.read, 65_536), b""))
+        tail.extend(iter(partial(pipe.raw.read, 65_536), b""))
 
 
 def _kill(engine: subprocess.Popen[bytes]) -> None:

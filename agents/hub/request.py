@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from agents.hub.protocol import write_move
 from agents.search.analysis import MAX_SECONDS, Analysis, Limits
@@ -73,7 +74,8 @@ class Request:
         board = self._board.copy()
         if isinstance(player, SearchPlayer | MctsPlayer) and self._limits.seconds:
             seconds = min(player.limits.seconds or math.inf, _OTHERS_SHARE * self._limits.seconds)
-            player = type(player)(player.agent, player.limits._replace(seconds=seconds))
+            agent: Any = player.agent
+            player = type(player)(agent, player.limits._replace(seconds=seconds))
         if isinstance(player, Engine):
             limits = self._engine_limits(player.limits)
             found = player.analyze(board, limits=limits, stop=self._stop, on_depth=self._report)
