@@ -28,7 +28,9 @@ _CHOICES = (
 )
 _HUB = "hub:"
 _SHIPPED = re.compile(rf"pretrained(-([0-9]+|{'|'.join(VARIANTS)}))?")
-_SEARCHING = re.compile(r"(.+)(@(?:-?[0-9]{1,18}|mcts[0-9]{1,18}|(?:mcts)?[0-9]*\.?[0-9]+s))")
+_SEARCHING = re.compile(
+    r"(.+)(@(?:-?[0-9]{1,18}|[0-9]{1,18}n|mcts[0-9]{1,18}|(?:mcts)?[0-9]*\.?[0-9]+s))"
+)
 
 
 def resolve(
@@ -42,9 +44,9 @@ def resolve(
 
     A name is tried in this order: a built-in opponent or a shipped agent; a path that exists; any
     of these with `@6` for a search of that depth, `@mcts256` or `@mcts0.1s` for MCTS, or
-    `@0.1s` for the engine; `hub:COMMAND` for an outside engine, with `@6` or `@0.1s` as its limit;
-    `module:attribute`, looked for in the current folder first. An attribute that is a class is
-    called with no arguments.
+    `@0.1s` or `@3000n` (nodes) for the engine; `hub:COMMAND` for an outside engine, with such a
+    limit or a depth; `module:attribute`, looked for in the current folder first. An attribute that
+    is a class is called with no arguments.
 
     Args:
         spec: Such as `"alphabeta:4"`, `"runs/first@6"`, `"my_bot.py"` or `"my_bot:policy"`.
@@ -74,6 +76,8 @@ def resolve(
         player = agent.with_mcts(simulations=int(search.removeprefix("@mcts")))
     elif search.endswith("s"):
         player = agent.with_engine(seconds=float(search[1:-1]))
+    elif search.endswith("n"):
+        player = agent.with_engine(nodes=int(search[1:-1]))
     else:
         player = agent.with_search(depth=int(search[1:]))
     return player
@@ -212,6 +216,8 @@ def _outside_engine(command: str, search: str, variant: Variant | str | None) ->
         raise ValueError(f"an outside engine takes a limit such as @0.1s or @6, and not {search}")
     if search.endswith("s"):
         return HubPlayer(command, variant=variant, seconds=float(search[1:-1]))
+    if search.endswith("n"):
+        return HubPlayer(command, variant=variant, nodes=int(search[1:-1]))
     return HubPlayer(command, variant=variant, depth=int(search[1:]) if search else None)
 
 

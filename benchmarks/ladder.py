@@ -4,7 +4,7 @@ The fixed ratings in agents/evaluation/ladders.json came from the defaults here,
 define the scale, so another run checks them, and does not replace them.
 
     python benchmarks/ladder.py --variant russian
-    python benchmarks/ladder.py --variant russian --add pretrained-russian@2 pretrained-russian@6
+    python benchmarks/ladder.py --variant russian --add pretrained-russian@{1,3,10,30}000n
 """
 
 import json
@@ -71,7 +71,7 @@ def main(
     Args:
         variant: The game.
         add: Rate only these, weakest first, and write them at the top of the ladder and into the
-            manual. They must play the same in every release, as an agent at a fixed depth does.
+            manual. Their play must be reproducible, as it is at a fixed depth or number of nodes.
         pairs: How many openings a match has, each played with both colours.
         seed: Decides the openings and the ties.
     """

@@ -8,6 +8,7 @@ import pytest
 import agents
 from agents.evaluation import ladders
 from agents.evaluation.ladders import LADDERS
+from agents.specs import resolve
 from benchmarks import ladder
 from checkers_env.variants import AMERICAN, VARIANTS
 
@@ -46,3 +47,11 @@ def test_a_rung_is_added_above_the_others_which_stay(tmp_path, monkeypatch):
     assert stored["russian"] == LADDERS[VARIANTS["russian"]]
     assert stored["american"] == LADDERS[AMERICAN] | {"alphabeta:3": pytest.approx(1330, abs=200)}
     assert ladder.table(stored) in ladder.PAGE.read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_engine_at_a_number_of_nodes_can_be_a_rung():
+    assert resolve("pretrained@300n").limits == (None, 300, None)
+    once, again = (agents.match("pretrained@300n", "alphabeta:3", pairs=3) for _ in range(2))
+    assert once.games == again.games
+    assert once.score > 0.5

@@ -72,7 +72,8 @@ def test_what_an_engine_is_told(mock, board, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("limit", "level"), [("", "move-time=0.1"), ("@2s", "move-time=2.0"), ("@6", "depth=6")]
+    ("limit", "level"),
+    [("", "move-time=0.1"), ("@2s", "move-time=2.0"), ("@6", "depth=6"), ("@90n", "nodes=90")],
 )
 def test_a_name_gives_the_command_and_the_limit(mock, board, tmp_path, limit, level):
     command = shlex.join(mock("none", "russian", "normal"))
