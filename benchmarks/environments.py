@@ -11,6 +11,7 @@ machine's speed drifts, so the contenders take turns and each figure is a median
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 from statistics import median
 
 import gymnasium
@@ -32,13 +33,22 @@ def _stream(obs: np.ndarray) -> None:
         _write_plane(obs, plane, 1, 1, True)
 
 
-def ceiling(boards: int, steps: int) -> Contender:
-    """Merely filling a fresh observation array: by memset or past the caches, the quicker."""
+def ceiling(boards: int, steps: int, *, reuse: bool = False) -> Contender:
+    """Merely filling observations: by memset or past the caches, whichever is quicker.
+
+    Each step fills a fresh array or, with `reuse`, one of two, as the environment does if it can.
+    """
+
+    def fresh() -> np.ndarray:
+        memory = np.empty(boards * OBSERVATION_BYTES + 64, np.uint8)
+        return np.ndarray((boards, 7, 8, 8), np.float32, memory, -memory.ctypes.data % 64)
+
+    next_array = partial(next, cycle([fresh(), fresh()])) if reuse else fresh
 
     def fill(write: Callable[[np.ndarray], None]) -> None:
         for _ in range(steps):
-            memory = np.empty(boards * OBSERVATION_BYTES + 64, np.uint8)
-            write(np.ndarray((boards, 7, 8, 8), np.float32, memory, -memory.ctypes.data % 64))
+            obs = next_array()
+            write(obs)
 
     ways = [partial(fill, lambda obs: obs.view(np.uint8).fill(1)), partial(fill, _stream)]
     return lambda: max(timed(boards * steps, way) for way in ways)
@@ -81,12 +91,12 @@ def main(rounds: int = 31) -> None:
         "1,024 states": simulator(1024, 200),
         "1,024 boards, uint8": vector(1024, 200, dtype="uint8"),
         "ceiling at 1,024": ceiling(1024, 200),
+        "refilling 1,024": ceiling(1024, 200, reuse=True),
         "10,240 v random": vector(10_240, 20, opponent="random"),
         "10,240 v random, 2 threads": vector(10_240, 20, opponent="random", num_threads=2),
         "10,240 boards": vector(10_240, 40),
         "10,240 boards, uint8": vector(10_240, 40, dtype="uint8"),
         "10,240 boards, 2 threads": vector(10_240, 40, num_threads=2),
-        "ceiling at 10,240": ceiling(10_240, 40),
         "65,536 boards": vector(65_536, 8),
         "65,536 boards, uint8": vector(65_536, 8, dtype="uint8"),
     }
@@ -99,10 +109,10 @@ def main(rounds: int = 31) -> None:
         ("1,024 boards", "OpenSpiel, same job"),
         ("1,024 boards", "OpenSpiel, reused buffers"),
         ("1,024 boards", "ceiling at 1,024"),
+        ("1,024 boards", "refilling 1,024"),
         ("1,024 states", "1,024 boards"),
         ("1,024 boards, uint8", "1,024 boards"),
         ("10,240 boards, uint8", "10,240 boards"),
-        ("10,240 boards", "ceiling at 10,240"),
         ("10,240 v random, 2 threads", "10,240 v random"),
         ("10,240 boards, 2 threads", "10,240 boards"),
         ("10,240 boards", "1,024 boards"),

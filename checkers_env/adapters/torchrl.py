@@ -141,7 +141,8 @@ def _observation_transforms(env: TransformedEnv) -> Iterator[Any]:
 
 def _scores(network: Any, obs: torch.Tensor, mask: torch.Tensor) -> Any:
     batch = TensorDict({_LAYOUT.planes_key: obs, _LAYOUT.mask_key: mask}, [len(obs)])
-    *transforms, actor = network if isinstance(network, torch.nn.ModuleList) else [network]
+    modules: Any = network if isinstance(network, torch.nn.ModuleList) else [network]
+    *transforms, actor = modules
     for transform in transforms:
         batch = transform._step(batch, batch)  # as an environment does: not all have a `forward`
     if "action_value" in actor.out_keys:

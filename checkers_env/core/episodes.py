@@ -9,13 +9,22 @@ import numpy as np
 
 from checkers_env.core.baselines import RANDOM, choose_move
 from checkers_env.core.chance import below
-from checkers_env.core.compiler.intrinsics import fence, fetch_and_add
-from checkers_env.core.compiler.jit import inline, kernel, short_kernel
+from checkers_env.core.compiler.intrinsics import fence, fetch_and_add, lowest_bit
+from checkers_env.core.compiler.jit import (
+    class_of,
+    compiled_as,
+    inline,
+    item_size,
+    kernel,
+    short_kernel,
+)
+from checkers_env.core.compiler.lanes import LANES, lane_bits, load_lanes, store_lanes, where
 from checkers_env.core.rules import rulebook
 from checkers_env.core.rules.game import (
     FORFEIT,
     NOBODY,
     ONGOING,
+    SHORTEST_CYCLE,
     Planes,
     Record,
     Records,
@@ -53,6 +62,7 @@ REFUSED = -1  # a step's answer, in place of a tally or a termination, when it c
 FINISHED = 2**32  # what a finished episode adds to a tally, where a forfeit adds 1
 # In place of an action, which spares a reset the compiling of kernels of its own.
 LOOK, RESTART = -1, -2
+_LARGE_PLANE = 256  # bytes. From here on, a step takes longer to write than to play
 
 
 class Settings(NamedTuple):
@@ -141,11 +151,16 @@ def _deal(games: Records, row: Any, history: Words, seat: Record, deck: Deck) ->
 
 
 @inline
+def _count_step(game: Record, seat: Record) -> None:
+    seat.actor = game.turn
+    seat.steps += 1
+
+
+@inline
 def _act(game: Record, history: Words, seat: Record, action: int, settings: Settings) -> bool:
     """Returns whether the action forfeits the game."""
     rules = settings.rules
-    seat.actor = game.turn
-    seat.steps += 1
+    _count_step(game, seat)
     if not rulebook.is_legal(game, action, rules):
         if settings.on_illegal != _RANDOM_HOP:
             game.termination = FORFEIT
@@ -213,32 +228,123 @@ def _report(
 
 
 @inline
+def _play(boards: Boards, settings: Settings, deck: Deck, row: Any, action: int) -> bool:
+    """Play the action and the reply, or deal a new game. Returns whether the action forfeits."""
+    games, history, seats = boards
+    game, seat = games[row], seats[row]
+    forfeits = False
+    if action >= 0 and not _is_finished(game, seat, settings):
+        forfeits = _act(game, history[row], seat, action, settings)
+    elif action != LOOK:
+        _deal(games, row, history[row], seat, deck)
+    _reply(game, history[row], seat, settings)
+    return forfeits
+
+
+@inline
+def _play_in_lanes(
+    boards: Boards, settings: Settings, actions: Words, first: int, rows: int, replying: int
+) -> tuple[int, int]:
+    """Play the legal actions, or the random replies of one hop, side by side.
+
+    Returns a bit for each row that has played, and one for each that may still await an opponent.
+    """
+    games, history, seats = boards
+    rules = settings.rules
+    played = waiting = may_repeat = 0
+    for place in range(0, rows - LANES + 1, LANES):
+        row = first + place
+        game, seat = load_lanes(games, row), load_lanes(seats, row)
+        if replying:
+            playing = _awaits_opponent(game, seat) & (seat.opponent == RANDOM)
+            playing &= rulebook.moves_are_hops(game, rules)
+            choice = below(where(playing, seat), rulebook.count_hops(game, rules))
+            action = rulebook.nth_hop(game, choice, rules)
+        else:
+            action = load_lanes(actions, row)
+            playing = (action >= 0) & (_is_finished(game, seat, settings) == 0)
+            playing &= rulebook.is_legal(game, action, rules)
+            _count_step(game, where(playing, seat))
+        store_lanes(seats, row, seat)
+        rulebook.advance_lanes(game, history, row, playing, action, rules)
+        store_lanes(games, row, game)
+        played |= lane_bits(playing) << place
+        waiting |= lane_bits(_awaits_opponent(game, seat)) << place
+        may_repeat |= lane_bits(playing & (game.quiet >= SHORTEST_CYCLE)) << place
+    while may_repeat:
+        index = np.uint64(first + lowest_bit(may_repeat))
+        may_repeat &= may_repeat - 1
+        rulebook.judge(games[index], history[index], rules)
+    return played, waiting
+
+
+@inline
+def _play_block(
+    boards: Boards, settings: Settings, deck: Deck, actions: Words, first: int, rows: int
+) -> int:
+    """Play up to 64 rows: first all that is usual, then the rest one by one. Counts forfeits."""
+    forfeits = 0
+    for replying in range(2):
+        played, waiting = _play_in_lanes(boards, settings, actions, first, rows, replying)
+        left = waiting if replying else ~played & (2 << rows - 1) - 1
+        while left:
+            row = np.uint64(first + lowest_bit(left))
+            left &= left - 1
+            forfeits += _play(boards, settings, deck, row, LOOK if replying else actions[row])
+        if not waiting:
+            break
+    return forfeits
+
+
+def _step_share_in_lanes(
+    boards: Boards,
+    settings: Settings,
+    deck: Deck,
+    actions: Words,
+    out: Outputs,
+    first: int,
+    stop: int,
+) -> int:
+    games, _, seats = boards
+    streaming = streams(out[0], out[1])
+    tally = 0
+    for block in range(first, stop, 64):
+        tally += _play_block(boards, settings, deck, actions, block, min(stop - block, 64))
+    if len(out[0]):
+        for row in range(np.uint64(first), np.uint64(stop)):
+            tally += FINISHED * _report(games[row], seats[row], settings, out, row, streaming)
+    return tally
+
+
+def _lanes_if_they_pay(
+    boards: Any, settings: Any, deck: Any, actions: Any, out: Any, *rows: Any
+) -> Any:
+    rules = class_of(settings[0])
+    has_lanes = hasattr(rulebook.rulebook_of(rules), "advance_lanes")
+    if has_lanes and rules.CELLS * item_size(out[0]) < _LARGE_PLANE:
+        return _step_share_in_lanes
+    return _step_share
+
+
+@compiled_as(_lanes_if_they_pay)
 def _step_share(
     boards: Boards,
     settings: Settings,
     deck: Deck,
     actions: Words,
     out: Outputs,
-    first: Any,
-    stop: Any,
+    first: int,
+    stop: int,
 ) -> int:
     """Each row is reported as soon as it is played, so its writes drain during the next's rules."""
-    games, history, seats = boards
-    obs, mask, arrays = out
-    streaming = streams(obs, mask)
-    _clear_results(arrays, first, stop)
+    games, _, seats = boards
+    streaming = streams(out[0], out[1])
     tally = 0
-    for row in range(first, stop):
-        game, seat = games[row], seats[row]
-        if actions[row] >= 0 and not _is_finished(game, seat, settings):
-            tally += _act(game, history[row], seat, actions[row], settings)
-        elif actions[row] != LOOK:
-            _deal(games, row, history[row], seat, deck)
-        _reply(game, history[row], seat, settings)
-        if len(obs):
-            tally += FINISHED * _report(game, seat, settings, out, row, streaming)
-    if streaming:
-        fence()
+    # An unsigned index spares every array the test for a negative one.
+    for row in range(np.uint64(first), np.uint64(stop)):
+        tally += _play(boards, settings, deck, row, actions[row])
+        if len(out[0]):
+            tally += FINISHED * _report(games[row], seats[row], settings, out, row, streaming)
     return tally
 
 
@@ -272,9 +378,11 @@ def step_rows(
         if first >= len(games):
             break
         stop = min(first + share, len(games))
-        rows = np.uint64(first), np.uint64(stop)  # unsigned: no array tests for a negative index
-        tally += _step_share((games, history, seats), settings, deck, actions, out, *rows)
+        _clear_results(out[2], np.uint64(first), np.uint64(stop))
+        tally += _step_share((games, history, seats), settings, deck, actions, out, first, stop)
         first = stop
+    if streams(out[0], out[1]):
+        fence()
     return tally
 
 

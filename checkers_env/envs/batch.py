@@ -376,6 +376,6 @@ class _Undo:
 def _renewed(stored: Records, dtype: np.dtype[Any]) -> Records:
     """A copy in today's layout, field by field."""
     records = np.zeros(len(stored), dtype)
-    for name in set(dtype.names or ()) & set(stored.dtype.names):
+    for name in set(dtype.names or ()) & set(stored.dtype.names or ()):
         records[name] = stored[name]
     return records

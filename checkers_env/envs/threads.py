@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from checkers_env import pickles
+from checkers_env.core.compiler.lanes import LANES
 
 __getattr__ = pickles.former_names(__name__)
 
@@ -24,6 +25,7 @@ class ThreadPool:
     def __init__(self, threads: int, rows: int) -> None:
         self._threads, self._rows = min(threads, rows), rows
         self._share = min(max(1, rows // (_SHARES_PER_THREAD * self._threads)), MOST_ROWS)
+        self._share += -self._share % LANES if self._share > LANES else 0
         self.alone = self._threads == 1
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0

@@ -1,22 +1,31 @@
-"""The few machine operations that Numba has no word for. Only kernels can call them, but `pick`."""
+"""The few machine operations that Numba has no word for. Those on words also take `Lanes`.
+
+Only kernels can call them, except `pick` and `look_up`.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
 from checkers_env.core.compiler.jit import lowered_as
+from checkers_env.core.compiler.lanes import (
+    I32,
+    I64,
+    LANES,
+    VECTOR,
+    WORDS,
+    intrinsic,
+    is_set,
+    shuffle,
+    widest,
+)
 
 CACHE_LINE = 64
-I32, I64 = ir.IntType(32), ir.IntType(64)
-
-
-def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
-    compiled: Callable[..., Any] = extending.intrinsic(prefer_literal=True)(definition)
-    return compiled
 
 
 def _llvm(builder: Any, name: str, *operands: Any) -> Any:
@@ -32,7 +41,7 @@ def _on_word(operation: Callable[[Any, Any], Any]) -> Callable[[Any], int]:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return operation(builder, args[0])
 
-        return types.int64(types.int64), generate
+        return widest(word)(widest(word)), generate
 
     return intrinsic(define)
 
@@ -55,12 +64,16 @@ def _vector(builder: Any, element: Any, words: Sequence[Any]) -> Any:
 @intrinsic
 def reverse_32_bits(typing_context: Any, words: Any) -> Any:
     """A tuple of three words, each with its low 32 bits in reverse order."""
-    triple = types.UniTuple(types.int64, 3)
+    triple = types.UniTuple(widest(*words), 3)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = cgutils.unpack_tuple(builder, args[0])
-        vector = _llvm(builder, "bitreverse", _vector(builder, I32, [*words, I64(0)]))
-        words = [builder.zext(builder.extract_element(vector, I32(n)), I64) for n in range(3)]
+        if triple.dtype == WORDS:
+            words = [_llvm(builder, "bitreverse", word) for word in words]
+            words = [builder.lshr(word, VECTOR([32] * LANES)) for word in words]
+        else:  # one vector instruction does all three
+            vector = _llvm(builder, "bitreverse", _vector(builder, I32, [*words, I64(0)]))
+            words = [builder.zext(builder.extract_element(vector, I32(n)), I64) for n in range(3)]
         return context.make_tuple(builder, triple, words)
 
     return triple(triple), generate
@@ -69,22 +82,35 @@ def reverse_32_bits(typing_context: Any, words: Any) -> Any:
 def _as_quarters(builder: Any, pair: Any) -> Any:
     """Two words as one vector of 32-bit elements."""
     words = cgutils.unpack_tuple(builder, pair)
+    if words[0].type == VECTOR:
+        return builder.bitcast(
+            shuffle(builder, range(2 * LANES), *words), ir.VectorType(I32, 4 * LANES)
+        )
     return builder.bitcast(_vector(builder, I64, words), ir.VectorType(I32, 4))
 
 
 def _as_pair(builder: Any, quarters: Any) -> Any:
-    both = builder.bitcast(quarters, ir.VectorType(I64, 2))
-    return cgutils.pack_array(builder, [builder.extract_element(both, I32(n)) for n in (0, 1)])
+    both = builder.bitcast(quarters, ir.VectorType(I64, quarters.type.count // 2))
+    if both.type.count == 2:
+        return cgutils.pack_array(builder, [builder.extract_element(both, I32(n)) for n in (0, 1)])
+    halves = range(LANES), range(LANES, 2 * LANES)
+    return cgutils.pack_array(builder, [shuffle(builder, half, both) for half in halves])
 
 
 @intrinsic
 def four_quarters(typing_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     """Four words of 32 bits as two of 64. Between gatherings they stay in a vector register."""
+    kind = widest(first, second, third, fourth)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_pair(builder, _vector(builder, I32, args))
+        if kind != WORDS:
+            return _as_pair(builder, _vector(builder, I32, args))
+        halves = [builder.bitcast(word, ir.VectorType(I32, 2 * LANES)) for word in args]
+        lows = [2 * (lane + LANES * word) for lane in range(LANES) for word in (0, 1)]
+        words = [shuffle(builder, lows, *pair) for pair in (halves[:2], halves[2:])]
+        return cgutils.pack_array(builder, [builder.bitcast(word, VECTOR) for word in words])
 
-    return types.UniTuple(types.int64, 2)(*[types.int64] * 4), generate
+    return types.UniTuple(kind, 2)(*[kind] * 4), generate
 
 
 def bit_gatherer(sources: Sequence[int]) -> Callable[..., tuple[int, int]]:
@@ -102,9 +128,10 @@ def bit_gatherer(sources: Sequence[int]) -> Callable[..., tuple[int, int]]:
     def define(typing_context: Any, wanted: Any, given: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             kept, bits = (_as_quarters(builder, pair) for pair in args)
-            found = kept.type(None)
+            found, boards = kept.type(None), kept.type.count // 4
             for each in rounds:
-                distances, reached = (kept.type([*part]) for part in zip(*each, strict=True))
+                by_element = each[:2] * boards + each[2:] * boards
+                distances, reached = (kept.type([*part]) for part in zip(*by_element, strict=True))
                 rotated = _llvm(builder, "fshr", bits, bits, distances)
                 found = builder.or_(found, builder.and_(rotated, reached))
             return _as_pair(builder, builder.and_(found, kept))
@@ -116,17 +143,39 @@ def bit_gatherer(sources: Sequence[int]) -> Callable[..., tuple[int, int]]:
 
 def _select(condition: Any, if_true: Any, if_false: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        chosen = builder.select(cgutils.is_not_null(builder, args[0]), args[1], args[2])
+        chosen = builder.select(is_set(builder, args[0]), args[1], args[2])
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
         return chosen
 
-    return types.int64(types.int64, types.int64, types.int64), generate
+    kind = widest(condition, if_true, if_false)
+    return kind(kind, kind, kind), generate
 
 
 @lowered_as(_select)
 def pick(condition: int, if_true: int, if_false: int) -> int:
-    """A conditional that compiles to no branch, for a condition that is hard to predict."""
+    """A conditional that compiles to no branch: for lanes, or for a condition hard to predict."""
     return if_true if condition else if_false
+
+
+def _load(table: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(table)(context, builder, args[0]).data
+
+        def entry(place: Any) -> Any:
+            return builder.sext(builder.load(builder.gep(data, [place])), I64)
+
+        if index != WORDS:
+            return entry(args[1])
+        places = [builder.extract_element(args[1], I32(lane)) for lane in range(LANES)]
+        return _vector(builder, I64, [*map(entry, places)])
+
+    return widest(index)(table, widest(index)), generate
+
+
+@lowered_as(_load)
+def look_up(table: Any, index: int) -> int:
+    """An entry of a flat table of whole numbers. The index must not be negative."""
+    return int(table[index])
 
 
 @intrinsic
@@ -196,6 +245,8 @@ def bit_writer(bit_of_cell: Sequence[int | None]) -> Callable[[Any, int, int, fl
     processor's caches, and needs the block to start on a cache line.
     """
     size = len(bit_of_cell)
+    # LLVM builds a vector cell by cell unless its length is a power of two.
+    cuts = sorted({size >> bit << bit for bit in range(size.bit_length() + 1)})
     is_fill = len(set(bit_of_cell)) == 1
 
     def define(typing_context: Any, out: Any, block: Any, word: Any, value: Any, flag: Any) -> Any:
@@ -203,19 +254,27 @@ def bit_writer(bit_of_cell: Sequence[int | None]) -> Callable[[Any, int, int, fl
             width = out.dtype.bitwidth
             data = context.make_array(out)(context, builder, args[0]).data
             place = builder.gep(data, [builder.mul(args[1], I64(size))])
-            place = builder.bitcast(place, ir.VectorType(ir.IntType(width), size).as_pointer())
+
+            def store(word: Any, align: int) -> list[Any]:
+                stores = []
+                for start, stop in pairwise(cuts):
+                    cells = _cells(builder, bit_of_cell[start:stop], width, word, args[3])
+                    part = builder.bitcast(
+                        builder.gep(place, [I64(start)]), cells.type.as_pointer()
+                    )
+                    stores.append(builder.store(cells, part, align))
+                return stores
+
             can_stream = ir.IntType(1)(size * width // 8 % CACHE_LINE == 0)
             with builder.if_else(builder.and_(args[4], can_stream)) as (past_the_caches, as_usual):
                 with past_the_caches:
                     # Seeing the same word in both branches, LLVM would make all planes' cells
                     # before them, and so spill most: AVX2 has 16 registers.
                     word = args[2] if is_fill else _opaque(builder, args[2])
-                    cells = _cells(builder, bit_of_cell, width, word, args[3])
-                    store = builder.store(cells, place, align=CACHE_LINE)
-                    store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+                    for each in store(word, CACHE_LINE):
+                        each.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
                 with as_usual:
-                    cells = _cells(builder, bit_of_cell, width, args[2], args[3])
-                    builder.store(cells, place, align=1)
+                    store(args[2], 1)
 
         signature = types.void(out, types.int64, types.int64, out.dtype, types.boolean)
         return (signature, generate) if out.layout == "C" else None
@@ -234,7 +293,7 @@ def _cells(builder: Any, bits: Sequence[int | None], width: int, word: Any, valu
 
     def spread(scalar: Any, parts: int, places: list[int]) -> Any:
         vector = builder.bitcast(scalar, ir.VectorType(cells.element, parts))
-        return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(places))(places))
+        return shuffle(builder, places, vector)
 
     # An unused cell tests the bit of the cell eight away, so two rows of a board share one test.
     twins = [bits[(cell ^ 8) % len(bits)] or 0 for cell in range(len(bits))]

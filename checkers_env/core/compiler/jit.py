@@ -55,6 +55,16 @@ def compiled_as(choose: Callable[..., Any]) -> Callable[[F], F]:
     return register
 
 
+def class_of(named_tuple_type: Any) -> Any:
+    """For a `compiled_as` to choose by."""
+    return named_tuple_type.instance_class
+
+
+def item_size(array_type: Any) -> int:
+    """In bytes, for a `compiled_as` to choose by."""
+    return int(array_type.dtype.bitwidth // 8)
+
+
 def lowered_as(define: Callable[..., Any]) -> Callable[[F], F]:
     """An intrinsic that Python can call too. `define(*types)` gives a signature and a generator."""
 

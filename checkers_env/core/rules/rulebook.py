@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 
 from checkers_env.core.chance import below
 from checkers_env.core.compiler.intrinsics import stack_words, variable
-from checkers_env.core.compiler.jit import compiled_as, kernel
+from checkers_env.core.compiler.jit import class_of, compiled_as, kernel
 from checkers_env.core.rules.game import Position, Record, Records, RuleSet, Words
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,7 +40,7 @@ def rulebook_of(rules: RuleSet) -> ModuleType:
 
 def _by_rulebook(declared: F) -> F:
     def choose(*types: Any) -> Any:
-        function = getattr(rulebook_of(types[-1].instance_class), declared.__name__, declared)
+        function = getattr(rulebook_of(class_of(types[-1])), declared.__name__, declared)
         return getattr(function, "py_func", function)
 
     return compiled_as(choose)(declared)
@@ -128,6 +128,25 @@ def store_state(game: Record, out: Any, rules: RuleSet) -> None:
 @_by_rulebook
 def load_state(state: Any, game: Record, rules: RuleSet) -> bool:
     """Fill `game`, to be ruled on. Any words are safe: it returns whether they are a position."""
+
+
+# A rulebook may also step eight boards at once. It then has these two, and its `is_legal`,
+# `count_hops` and `nth_hop` take `Lanes`. Its rules' class gives the `CELLS` of a plane.
+
+
+@_by_rulebook
+def advance_lanes(
+    games: Record, history: Words, first: int, playing: Any, actions: Any, rules: RuleSet
+) -> None:
+    """`advance` where `playing`, but find no repetition: that is left to `judge`.
+
+    The lanes' histories are the rows from `first` on.
+    """
+
+
+@_by_rulebook
+def moves_are_hops(game: Record, rules: RuleSet) -> bool:
+    """True only if `moves_of` would list just the legal actions, in their order."""
 
 
 # For searches, which need only positions at the start of a turn.

@@ -179,4 +179,7 @@ def test_the_step_s_key_is_the_same_in_every_process_and_follows_the_vector_code
     before, source = key(), package / "core" / "compiler" / "intrinsics.py"
     assert key() == before
     source.write_text(source.read_text().replace("builder.or_(", "builder.xor("))
-    assert key() != before
+    assert (after := key()) != before
+    lanes = source.with_name("lanes.py")
+    lanes.write_text(lanes.read_text().replace("builder.not_(", "builder.neg("))
+    assert key() != after

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from checkers_env import Board, IllegalActionWarning, IllegalMoveError, Rules
+from checkers_env.core.compiler.lanes import LANES
 from checkers_env.core.simulation import STREAMING_BYTES
 from checkers_env.opponents import as_player
 from tests.playing import (
@@ -83,9 +84,10 @@ SIDE_BY_SIDE = SETTINGS | {
 
 @pytest.mark.filterwarnings("ignore::checkers_env.IllegalActionWarning")
 @pytest.mark.parametrize("options", SIDE_BY_SIDE.values(), ids=SIDE_BY_SIDE)
-def test_a_large_batch_plays_as_its_parts_do(options):
-    few, rng = 7, np.random.default_rng(0)
-    parts = [make_vec(few, **options) for _ in range(11)]  # together, enough for a large pool
+def test_boards_that_are_stepped_side_by_side_play_as_they_do_one_by_one(options):
+    few, rng = LANES - 1, np.random.default_rng(0)
+    options = {"dtype": np.uint8} | options  # only small observations go through lanes
+    parts = [make_vec(few, **options) for _ in range(11)]  # a block, a group of lanes and a rest
     whole = make_vec(few * len(parts), **options)
     whole.reset(seed=0)
     for index, part in enumerate(parts):

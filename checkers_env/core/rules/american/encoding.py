@@ -4,6 +4,7 @@ A state is seven 32-bit words: the bitboards own, enemy, kings and jumper; the c
 2 on 6x6; the quiet plies; and the position's earlier occurrences.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from checkers_env.core.compiler.intrinsics import bit_writer
@@ -25,12 +26,27 @@ from checkers_env.core.rules.game import (
     piece_planes,
 )
 
+
+def _plane_writer(bit_of_cell: list[int | None]) -> Callable[..., None]:
+    write, fill = bit_writer(bit_of_cell), bit_writer([0] * len(bit_of_cell))
+
+    @inline
+    def write_planes(out: Any, pieces: Any, quiet: float, repeats: float, streaming: bool) -> None:
+        # Spelled out, so that the planes share their constants in registers.
+        write(out, OWN_MEN, pieces[OWN_MEN], 1, streaming)
+        write(out, OWN_KINGS, pieces[OWN_KINGS], 1, streaming)
+        write(out, ENEMY_MEN, pieces[ENEMY_MEN], 1, streaming)
+        write(out, ENEMY_KINGS, pieces[ENEMY_KINGS], 1, streaming)
+        write(out, JUMPER, pieces[JUMPER], 1, streaming)
+        fill(out, QUIET, 1, quiet, streaming)
+        fill(out, REPEATS, 1, repeats, streaming)
+
+    return write_planes
+
+
 _BITS = [CELLS.index(cell) if cell in CELLS else None for cell in range(64)]
-_write_pieces, _fill = bit_writer(_BITS), bit_writer([0] * 64)
-_write_small_pieces = bit_writer(
-    [_BITS[8 * row + col] for row in range(1, 7) for col in range(1, 7)]
-)
-_fill_small = bit_writer([0] * 36)
+_SMALL_BITS = [_BITS[8 * row + column] for row in range(1, 7) for column in range(1, 7)]
+_write_planes, _write_small_planes = _plane_writer(_BITS), _plane_writer(_SMALL_BITS)
 _write_hops, _write_small_hops = bit_writer(range(64)), bit_writer(SMALL_HOPS[:36].tolist())
 
 
@@ -39,25 +55,12 @@ def write_observation(game: Record, viewer: int, out: Any, streaming: bool, rule
     own, enemy, kings = game.own, game.enemy, game.kings
     if viewer != game.turn:
         own, enemy, kings = turn_board(own, enemy, kings)
-    planes = piece_planes(own, enemy, kings, game.jumper)
+    pieces = piece_planes(own, enemy, kings, game.jumper)
     quiet, repeats = draw_planes(game.quiet, game.repeats, out, rules)
     if is_small(rules):
-        for plane in range(len(planes)):
-            _write_small_pieces(out, plane, planes[plane], 1, False)
-        _fill_small(out, QUIET, 1, quiet, False)
-        _fill_small(out, REPEATS, 1, repeats, False)
+        _write_small_planes(out, pieces, quiet, repeats, streaming)
     else:
-        # Spelled out, so that the planes share their constants in registers.
-        _write_pieces(out, OWN_MEN, planes[OWN_MEN], 1, streaming)
-        _write_pieces(out, OWN_KINGS, planes[OWN_KINGS], 1, streaming)
-        _write_pieces(out, ENEMY_MEN, planes[ENEMY_MEN], 1, streaming)
-        _write_pieces(out, ENEMY_KINGS, planes[ENEMY_KINGS], 1, streaming)
-        if game.jumper:
-            _write_pieces(out, JUMPER, game.jumper, 1, streaming)
-        else:
-            _fill(out, JUMPER, 0, 0, streaming)
-        _fill(out, QUIET, 1, quiet, streaming)
-        _fill(out, REPEATS, 1, repeats, streaming)
+        _write_planes(out, pieces, quiet, repeats, streaming)
 
 
 @inline

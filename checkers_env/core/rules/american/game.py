@@ -5,8 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from checkers_env.core.chance import below
-from checkers_env.core.compiler.intrinsics import class_constant, count_bits, pick, stack_words
+from checkers_env.core.compiler.intrinsics import (
+    class_constant,
+    count_bits,
+    look_up,
+    pick,
+    stack_words,
+)
 from checkers_env.core.compiler.jit import inline
+from checkers_env.core.compiler.lanes import scatter, where
 from checkers_env.core.rules.american import moves
 from checkers_env.core.rules.american.hops import (
     ALL_SQUARES,
@@ -41,12 +48,14 @@ class _Counts(NamedTuple):
 class AmericanRules(_Counts):
     RULEBOOK = "checkers_env.core.rules.american.rulebook"
     BOARD = ALL_SQUARES
+    CELLS = 64
 
 
 class SmallRules(AmericanRules):
     """The same rules on 6x6."""
 
     BOARD = SMALL_BOARD
+    CELLS = 36
 
 
 board_of = class_constant("BOARD")
@@ -72,6 +81,7 @@ KEY_WORDS = 1
 
 # The 72 actions of 6x6 as hops of the large board, and the way back.
 SMALL_HOPS = np.array([hop for hop in range(128) if SMALL_BOARD >> hop % 32 & 1])
+_SMALL_HOPS = np.resize(SMALL_HOPS, 128)  # an idle lane may ask for any
 _SMALL_ACTIONS = np.searchsorted(SMALL_HOPS, np.arange(128))
 
 
@@ -82,7 +92,7 @@ def is_small(rules: RuleSet) -> bool:
 
 @inline
 def hop_of(action: int, rules: RuleSet) -> int:
-    return int(SMALL_HOPS[action & 127]) if is_small(rules) else action
+    return look_up(_SMALL_HOPS, action & 127) if is_small(rules) else action
 
 
 @inline
@@ -158,7 +168,7 @@ def count_hops(game: Record, rules: RuleSet) -> int:
 @inline
 def nth_hop(game: Record, index: int, rules: RuleSet) -> int:
     action = moves.nth_action(game.forward, game.backward, index)
-    return int(_SMALL_ACTIONS[action & 127]) if is_small(rules) else action
+    return look_up(_SMALL_ACTIONS, action & 127) if is_small(rules) else action
 
 
 @inline
@@ -189,6 +199,22 @@ def advance(game: Record, history: Words, action: int, rules: RuleSet) -> None:
 
 
 @inline
+def advance_lanes(
+    games: Record, history: Words, first: int, playing: Any, actions: Any, rules: RuleSet
+) -> None:
+    game, key = where(playing, games), position_key(games.own, games.enemy)
+    scatter(history, first, game.quiet, key, pick(playing, game.own & game.kings, 0))
+    play(game, actions, rules)
+    game.repeats = 0
+    rule(game, rules)
+
+
+@inline
+def moves_are_hops(game: Record, rules: RuleSet) -> bool:
+    return may_jump_twice(game.own, game.enemy, game.kings, board_of(rules)) == 0
+
+
+@inline
 def moves_of(game: Record, out: Any, rules: RuleSet) -> int:
     return expand(
         game.own, game.enemy, game.kings, game.forward, game.backward, out, board_of(rules)
@@ -197,7 +223,7 @@ def moves_of(game: Record, out: Any, rules: RuleSet) -> int:
 
 @inline
 def random_move(game: Record, dice: Record, rules: RuleSet) -> int:
-    if may_jump_twice(game.own, game.enemy, game.kings, board_of(rules)):
+    if not moves_are_hops(game, rules):
         listed = stack_words(MAX_MOVES)
         return int(listed[below(dice, moves_of(game, listed, rules))])
     # Every move is one hop, so the list would hold the legal actions, in their order.

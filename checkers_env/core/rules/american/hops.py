@@ -15,11 +15,19 @@ An action is `32 * direction + square - 1`. A set of actions is two words with a
 `forward` holds actions 0-63 and `backward` actions 64-127.
 
 The 6x6 game is played on the middle of this board: `board` is the set of squares in use.
+
+The rules have no branches, so that they also run on `Lanes` of eight boards.
 """
 
 import numpy as np
 
-from checkers_env.core.compiler.intrinsics import bit_gatherer, four_quarters, pick, reverse_32_bits
+from checkers_env.core.compiler.intrinsics import (
+    bit_gatherer,
+    four_quarters,
+    look_up,
+    pick,
+    reverse_32_bits,
+)
 from checkers_env.core.compiler.jit import inline
 from checkers_env.core.rules.game import Position
 
@@ -124,7 +132,7 @@ def legal_hops(
 @inline
 def hop_squares(enemy: int, action: int) -> tuple[int, int, int]:
     """A hop's origin, its target, and the piece it captures (0 for a step)."""
-    ahead = int(_AHEAD[action & 127])
+    ahead = look_up(_AHEAD, action & 127)
     neighbour, landing = ahead & ALL_SQUARES, ahead >> 32 & ALL_SQUARES
     captured = neighbour & enemy
     return 1 << (action & 31), pick(captured, landing, neighbour), captured
@@ -154,9 +162,7 @@ def play_hop(
     origin, target, captured = hop_squares(enemy, action)
     as_king = pick(kings & origin, target, 0)  # a man that is crowned here has no way on
     own, enemy, kings = move_piece(own, enemy, kings, origin, target, captured, board)
-    if not captured:
-        return own, enemy, kings, 0
-    forward, backward = jumps(own, enemy, as_king, target, board)
+    forward, backward = jumps(own, enemy, as_king, pick(captured, target, 0), board)
     return own, enemy, kings, pick(forward | backward, target, 0)
 
 

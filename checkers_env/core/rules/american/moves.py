@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from checkers_env.core.compiler.intrinsics import count_bits, lowest_bit, pick, variable
+from checkers_env.core.compiler.intrinsics import count_bits, look_up, lowest_bit, pick, variable
 from checkers_env.core.compiler.jit import inline, kernel
 from checkers_env.core.rules.american.hops import (
     ALL_SQUARES,
@@ -115,7 +115,7 @@ def nth_action(forward: int, backward: int, index: int) -> int:
     for width in (32, 16, 8):  # halve the word, down to the byte that holds it
         first += pick(count_bits(word << 64 - first - width) > index, 0, width)
     index -= count_bits(word & (1 << first) - 1)
-    within = int(_BITS_OF_BYTE[(word >> first & 255) << 3 | index & 7])
+    within = look_up(_BITS_OF_BYTE, (word >> first & 255) << 3 | index & 7)
     return (64 & ~is_forward) + first + within
 
 
