@@ -16,7 +16,7 @@ from checkers_env.pickles import Parts, Paths, State, former_names, stand_in_for
 
 _PARTS = "checkers_env.pickles:Parts"
 _RESULTS = {Color.BLACK: "1-0", Color.WHITE: "0-1", None: "1/2-1/2"}
-_NO_NODE_LIMIT, _NO_DEPTH_LIMIT = 2**62, 64  # of the engine of 0.2
+_NO_NODE_LIMIT, _NO_DEPTH_LIMIT = 2**62, 64  # of the second release's engine
 
 
 def _now_in(module: str, *names: str) -> dict[str, str]:
@@ -28,7 +28,7 @@ def _converted(*names: str) -> dict[str, str]:
 
 
 GONE: Paths = {
-    # Release 0.1.
+    # The first release.
     "agents.evaluation.blunders": _now_in(
         "agents.evaluation.endgames", "Blunder", "BlunderRate", "Blunders"
     ),
@@ -41,7 +41,7 @@ GONE: Paths = {
     # Both releases.
     "agents.search.player": _converted("Analysis", "SearchPlayer"),
     "agents.training.config": _converted("ExpertIteration", "PPO", "TrainConfig"),
-    # Release 0.2.
+    # The second.
     "agents.evaluation.analysis": {},
     "agents.evaluation.analysis.annotation": _now_in("agents.analysis.annotation", "Annotation"),
     "agents.evaluation.analysis.judging": _now_in("agents.analysis.judging", "Mistake"),
@@ -82,7 +82,7 @@ class Analysis:
 
 
 class SearchPlayer:
-    """In 0.1 the weights were `None` for a network without an evaluator, or else held its sums."""
+    """At first the weights were `None` without an evaluator, and otherwise held its sums."""
 
     def __setstate__(self, state: State) -> None:
         stored = state["_weights"]
@@ -125,7 +125,7 @@ class MctsPlayer:
 
 
 class _Settings:
-    """0.1 did not note which settings the caller gave: they are those that are not the default."""
+    """The first release did not note which settings were given: those that are not the default."""
 
     def __setstate__(self, state: State) -> None:
         path = f"agents:{type(self).__name__}"
@@ -150,7 +150,7 @@ class _Result(ABC):  # noqa: B024
 
 
 class MatchResult(_Result):
-    """In 0.1 it held `arena.Record`s, and wrote the games from them when asked."""
+    """At first it held `arena.Record`s, and wrote the games from them when asked."""
 
     def __new__(cls) -> "MatchResult":
         # A pickle makes the result before it looks up the class of its records.
@@ -184,7 +184,7 @@ def _game_of(record: Parts, names: tuple[str, str], number: int) -> Any:
 
 
 class Figures:
-    """0.1 gave no rating."""
+    """The first release gave no rating."""
 
     def __new__(cls, *figures: Any) -> Any:
         return resolve_name("agents.evaluation.report:Figures")(*figures, rating=None)

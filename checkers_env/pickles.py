@@ -20,7 +20,7 @@ Paths = Mapping[str, Mapping[str, str]]
 
 _WRAPPERS = "checkers_env.adapters.wrappers"
 GONE: Paths = {
-    # Release 0.1. Its saved EnvSpecs name the wrappers by these paths too.
+    # The first release. Its saved EnvSpecs name the wrappers by these paths too.
     "checkers_env.adapters.layouts": {"Layout": f"{_WRAPPERS}:DictFormat"},
     "checkers_env.adapters.masking": {
         "MaskInObservation": f"{_WRAPPERS}:MaskInObservation",
@@ -35,7 +35,7 @@ GONE: Paths = {
     "checkers_env.envs.outputs": {"Buffers": f"{__name__}:Parts"},
     "checkers_env.envs.starts": {"Starts": "checkers_env.envs.options:Starts"},
     "checkers_env.envs.tables": {"Tables": f"{__name__}:Parts"},
-    # Release 0.2.
+    # The second.
     "checkers_env.layout": {"Layout": "checkers_env.encoding.layout:Layout"},
 }
 # These modules still exist. Each sets `__getattr__ = pickles.former_names(__name__)`.
@@ -76,13 +76,13 @@ class Parts:
 
 
 def board_state(state: State) -> State:
-    """In 0.1 a board was always American, and its pickle held what follows from the rest."""
+    """At first a board was always American, and its pickle held what follows from the rest."""
     derived = ("_rule_set", "_moves")
     return {"_variant": "american"} | {name: state[name] for name in state if name not in derived}
 
 
 def restore_environment(env: Any, state: State) -> None:
-    """In 0.1 `Tables` held the boards, and `Buffers` a vector environment's outputs."""
+    """At first `Tables` held the boards, and `Buffers` a vector environment's outputs."""
     if tables := state.pop("_tables", None):
         state["_batch"] = _batch_from(vars(tables))
         if buffers := state.pop("_buffers", None):
@@ -114,7 +114,7 @@ def _batch_from(tables: Mapping[str, Any]) -> Any:
 
 
 def restore_sb3_environment(env: Any, state: State) -> None:
-    """In 0.1 the adapter kept the episodes' statistics, which its boards keep now."""
+    """At first the adapter kept the episodes' statistics, which its boards keep now."""
     if "_returns" in state:
         boards = state["_boards"]
         boards.__class__ = resolve_name("checkers_env.adapters.sb3:_MonitoredBoards")
@@ -125,7 +125,7 @@ def restore_sb3_environment(env: Any, state: State) -> None:
 
 
 def restore_tianshou_environment(env: Any, state: State) -> None:
-    """In 0.1 its boards could not pause."""
+    """At first its boards could not pause."""
     state["_boards"].__class__ = resolve_name("checkers_env.adapters.native:PausableBoards")
     vars(env).update(state)
 

@@ -29,7 +29,7 @@ class FrozenPolicy:
         leave_out: Objects inside the network that play does not need. The copy has `None` instead.
     """
 
-    _dtype: Any = np.float32  # as in pickles of release 0.1
+    _dtype: Any = np.float32  # as in pickles of version 0.1
     _rules: RulesLike = None
 
     def __init__(

@@ -294,7 +294,7 @@ def from_spec(name, text):
 
 def opinion(agent):
     """The value and the legal actions' probabilities in one position."""
-    game = {"variant": agent.variant} if hasattr(agent, "variant") else {}  # 0.1 had one game
+    game = {"variant": agent.variant} if hasattr(agent, "variant") else {}  # the first had one
     position = Board("W:WK7,21,22,25,32:B1,9,12,K31", **game)
     obs, mask = position.observation(), position.action_mask()
     return [float(agent.value(obs)), *agent.probabilities(obs, mask)[mask == 1].tolist()]

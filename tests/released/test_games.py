@@ -22,7 +22,7 @@ def test_seeded_games(name, released):
 
 
 def test_the_first_agents_policy_and_value(released):
-    expected = released("0.1/expected")[FIRST_AGENT]
+    expected = released("first/expected")[FIRST_AGENT]
     assert stored.opinion(agents.load(FIRST_AGENT)) == pytest.approx(expected, abs=1e-4)
 
 

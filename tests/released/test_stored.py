@@ -80,7 +80,7 @@ def test_pickles(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["0.1/match", "0.2/annotation", "0.2/single"])
+@pytest.mark.parametrize("name", ["first/match", "second/annotation", "second/single"])
 def test_a_pickle_opens_in_a_program_that_has_imported_nothing(name):
     program = "import pickle, sys; print(type(pickle.load(sys.stdin.buffer)).__name__)"
     data = lzma.decompress((FILES / f"{name}.pickle.xz").read_bytes())

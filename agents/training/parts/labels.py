@@ -1,6 +1,6 @@
 """Data sets of positions: their file, and making one from recorded games.
 
-docs/supervised.md describes the format.
+docs/algorithms.md describes the format.
 """
 
 import json

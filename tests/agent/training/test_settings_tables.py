@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import agents
+from agents.training.algorithms import ALGORITHMS
 
 MANUAL = "\n".join(path.read_text() for path in Path(__file__).parents[3].glob("docs/*.md"))
 TABLES = dict(re.findall(r"^\| `(\w+)` \| Default \|.*\n.*\n((?:\|.*\n)+)", MANUAL, re.M))
@@ -20,7 +21,7 @@ def shown(default):
 
 
 @pytest.mark.parametrize(
-    "name", sorted({"TrainConfig", "League", "ExpertIteration", "PPO", *TABLES})
+    "name", ["TrainConfig", "League", *(kind.__name__ for kind, _ in ALGORITHMS.values())]
 )
 def test_a_table_has_every_setting_and_its_default(name):
     listed = {}
