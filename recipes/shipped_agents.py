@@ -1,0 +1,111 @@
+"""Train a shipped agent from nothing, by self-play alone, on one core.
+
+    python recipes/shipped_agents.py international runs/international
+
+Each stage is an ordinary run in a folder of OUT, and begins from the last stage that won its match.
+The same command goes on after an interruption. It ends by writing OUT/agent.safetensors.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+import agents
+from agents import Distillation, EngineSelfPlay, ExpertIteration
+from checkers_env.openings import random_openings
+
+Stage = dict[str, Any]  # settings of a TrainConfig
+
+FIVE_MINUTES: Stage = {"algo": ExpertIteration(), "minutes": 5}
+
+
+def evaluator(steps: int, **settings: Any) -> Stage:
+    return {"algo": EngineSelfPlay(**settings), "steps": steps}
+
+
+def policy(steps: int, **settings: Any) -> Stage:
+    return {"algo": Distillation(**settings), "steps": steps}
+
+
+_AMERICAN_POLICY = {"pieces": 5, "batch_size": 4096}
+_FLYING = {"endgame_share": 0.15, "reuse": 3}
+
+STAGES: dict[str, dict[str, Stage]] = {
+    "american": {
+        # The first stage alone is "pretrained-1".
+        "expert": {
+            "algo": ExpertIteration(
+                width=256, blocks=4, batch_size=2048, learning_rate=0.003, final_depth=3
+            ),
+            "steps": 58_000_000,
+        },
+        "phases": evaluator(18_000_000, pieces=5),
+        "policy": policy(
+            13_000_000,
+            blocks=8,
+            memory=32,
+            reuse=3,
+            learning_rate=0.002,
+            table_share=0.18,
+            **_AMERICAN_POLICY,
+        ),
+        "wide": evaluator(21_000_000, pieces=5, width=512, batch_size=8192, buffer=3_000_000),
+        "sparring": policy(
+            4_100_000,
+            sparring_share=0.75,
+            memory=16,
+            reuse=2,
+            learning_rate=0.0007,
+            table_share=0.06,
+            endgame_share=0.1,
+            **_AMERICAN_POLICY,
+        ),
+    },
+    "international": {
+        "expert": FIVE_MINUTES,
+        "evaluator": evaluator(6_000_000, nodes=150, phases=1, **_FLYING),
+        "wide": evaluator(
+            24_000_000, nodes=200, phases=3, width=384, buffer=3_000_000, batch_size=8192, **_FLYING
+        ),
+    },
+}
+
+_PAIRS = 150
+_OPENING_PLIES = 6  # longer than any opening that training begins from
+_NODES = 3000
+
+
+def score_of(run: Path, parent: Path, trains_policy: bool) -> float:
+    """The stage against the agent that it began from: bare, or else in the engine."""
+    record = run / "match.json"
+    if not record.exists():
+        new, old = agents.load(run), agents.load(parent)
+        sides = [each if trains_policy else each.with_engine(nodes=_NODES) for each in (new, old)]
+        openings = random_openings(_PAIRS, variant=new.variant, plies=_OPENING_PLIES, seed=1)
+        record.write_text(json.dumps({"score": agents.match(*sides, openings=openings).score}))
+    return float(json.loads(record.read_text())["score"])
+
+
+def main(variant: str, out: Path, /) -> None:
+    if variant not in STAGES:
+        raise SystemExit(f"the variant must be one of {', '.join(STAGES)}")
+    best = None
+    for seed, (name, stage) in enumerate(STAGES[variant].items()):
+        run = out / name
+        settings = stage | {"variant": variant, "seed": seed, "threads": 1}
+        if best:
+            settings |= {"init": best, "init_rate": 1, "init_warmup": 100, "opponents": []}
+        agents.train(agents.TrainConfig(out=run, auto_resume=True, **settings))
+        if best:
+            score = score_of(run, best, isinstance(stage["algo"], Distillation))
+            print(f"{name} scores {score:.1%} against {best.name}", flush=True)
+            if score <= 0.5:
+                continue
+        best = run
+        agents.load(best).save(out / "agent.safetensors")
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
