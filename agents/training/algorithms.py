@@ -93,8 +93,8 @@ class ExpertIteration(Settings):
     """Discount per ply, which makes a quicker win the better one."""
     td_lambda: float = between(0.0, 1.0, 0.7)
     """How far value targets rest on later searches."""
-    exploration: float = between(0.0, 10.0, 0.025)
-    """Scale of the Gumbel noise on move values in self-play."""
+    exploration: float = between(0.0, 10.0, 0.05)
+    """Scale of the Gumbel noise on move values in self-play, in a game of 12 men a side."""
     temperature: float = between(0.001, 10.0, 0.03)
     """The policy learns the softmax of move values divided by this."""
     endgame_share: float = between(0.0, 1.0, 0.15)

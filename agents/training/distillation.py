@@ -5,7 +5,6 @@ not touched.
 """
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from agents.training.algorithms import Distillation, EngineSelfPlay
 from agents.training.learner import Context, Learner, decay
 from agents.training.parts import losses, targets
 from agents.training.parts.samples import Samples, joined, newest, observations
-from agents.training.parts.selfplay import SelfPlay, at, noisy_best
+from agents.training.parts.selfplay import SelfPlay, at, noisy_best, repeating_draws, visible_past
 from agents.training.parts.soap import Soap, precision
 from agents.training.parts.starts import varied_starts
 from checkers_env.lowlevel import Records, Words
@@ -56,8 +55,7 @@ class DistillationLearner(Learner):
         self._nodes = 0
 
         tablebase = teaching_tables(context.variant, context.rules, settings.pieces)
-        # Going round once more is a draw.
-        rules = replace(context.rules, repetitions=context.rules.repetitions and 2)
+        rules = repeating_draws(context.rules)
         options: dict[str, Any] = {"margin": _MARGIN, "selective": True, "tablebase": tablebase}
         self.teacher = Teacher(evaluator, context.variant, rules, **options)
         self.drills = teaching_tables(context.variant, context.rules, min(settings.pieces, 4))
@@ -99,12 +97,8 @@ class DistillationLearner(Learner):
         return {"steps": steps.size, "evaluations": self._nodes} | losses.means(terms)
 
     def label(self, games: Records, history: Words | None = None) -> Samples:
-        """The engine's value of each game's actions.
-
-        The policy sees that a position has come back, but not the way to it. So only then does the
-        past count.
-        """
-        past = games["quiet"] * (games["repeats"] > 0)
+        """The engine's value of each game's actions."""
+        past = visible_past(games)
         found = self.teacher.score(games, depth=self.settings.depth, history=history, past=past)
         self._nodes += found.nodes
         unknown = np.full(len(games), np.nan, np.float32)

@@ -5,6 +5,7 @@ to pick the search's moves without searching. Nothing is known at the start but 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from torch import nn
@@ -16,10 +17,10 @@ from agents.training.algorithms import ExpertIteration
 from agents.training.learner import Context, Learner, decay
 from agents.training.parts import losses, targets
 from agents.training.parts.samples import Samples, joined, mostly_choices, observations
-from agents.training.parts.selfplay import SelfPlay, at, noisy_best
+from agents.training.parts.selfplay import SelfPlay, at, noisy_best, repeating_draws, visible_past
 from agents.training.parts.soap import Soap
 from agents.training.parts.starts import varied_starts
-from checkers_env.variants import Variant
+from checkers_env.variants import AMERICAN, Variant
 
 # Kings that shuffle would fill most of the batch and teach little, so those games are abandoned.
 _LONGEST_SHUFFLE = 20
@@ -44,11 +45,10 @@ class ExpertLearner(Learner):
 
     @staticmethod
     def default_network(settings: ExpertIteration, variant: Variant) -> nn.Module:
+        sizes: dict[str, Any] = {"width": settings.width, "blocks": settings.blocks}
         if variant.flying:
-            return WithEvaluator(
-                HopNet(width=settings.width, blocks=settings.blocks, variant=variant)
-            )
-        return ExpertNet(width=settings.width, blocks=settings.blocks, variant=variant)
+            return WithEvaluator(HopNet(**sizes, variant=variant))
+        return ExpertNet(**sizes, draw_planes=True, variant=variant)
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings
@@ -66,10 +66,12 @@ class ExpertLearner(Learner):
         targets.add_outcomes(steps, settings.boards)
 
         # The evaluator's loss. The search asks it only where no capture is pending.
-        quiet = rng.permutation(np.flatnonzero(steps["quiet_position"]))
+        # A repeated position's value rests on a past that the evaluator does not see.
+        quiet = steps["quiet_position"] & (steps["games"]["repeats"] == 0)
+        rows = rng.permutation(np.flatnonzero(quiet))
         positions = Samples(pieces=losses.pieces_of(steps["games"]), value=steps["value"])
         errors = []
-        for batch in positions.split(quiet, steps.size // (2 * settings.batch_size)):
+        for batch in positions.split(rows, steps.size // (2 * settings.batch_size)):
             error = losses.evaluator_loss(self, self.evaluator, batch)
             self.descend(error, learning_rate)
             errors.append(error.item())
@@ -91,16 +93,18 @@ class ExpertLearner(Learner):
     def play(self, length: int, depth: int, rng: np.random.Generator) -> tuple[Samples, int]:
         """`length` steps on each board, and the nodes that their searches took."""
         context = self.context
-        # The teacher knows no draws, as the evaluator cannot see them coming.
-        rules = replace(context.rules, repetitions=None, quiet_plies=None)
+        # The evaluator cannot see the count of quiet plies, so the teacher ignores it.
+        rules = replace(repeating_draws(context.rules), quiet_plies=None)
         teacher = Teacher(self.evaluator, context.variant, rules, margin=_MARGIN)
+        # The fewer men there are, the more each is worth, and the further apart values lie.
+        noise = self.settings.exploration * AMERICAN.men / context.variant.men
         steps = []
         nodes = 0
         for _ in range(length):
-            games, _ = self.boards.games()
-            found = teacher.score(games, depth=depth)
+            games, history = self.boards.games()
+            found = teacher.score(games, depth=depth, history=history, past=visible_past(games))
             values = found.values(self.settings.gamma)
-            places = noisy_best(values, self.settings.exploration, rng)
+            places = noisy_best(values, noise, rng)
             step = self.boards.step(at(found.actions, places), games["quiet"] >= _LONGEST_SHUFFLE)
             step.update(games=games, actions=found.actions, values=values)
             step.update(best=values.max(1), played=at(values, places), quiet_position=found.quiet)

@@ -1,6 +1,7 @@
 """Self-play for the algorithms that search: the boards, and choosing among the legal actions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from agents.training.parts.samples import Samples
 from agents.training.run.context import Context
+from checkers_env import Rules
 from checkers_env.lowlevel import Records, Words, games_in, pack_rules, rulebook
 
 
@@ -42,6 +44,21 @@ class SelfPlay:
         if (restart := over | abandon).any():
             self.envs.reset(options={"reset_mask": restart})
         return steps
+
+
+def repeating_draws(rules: Rules) -> Rules:
+    """For a policy's teacher: going round once more is a draw, since the policy would go on so."""
+    return replace(rules, repetitions=rules.repetitions and 2)
+
+
+def visible_past(games: Records) -> Words:
+    """The plies of each game that a policy's teacher may know.
+
+    The policy sees that a position has come back, but not the way to it. So only then does the
+    past count.
+    """
+    past: Words = games["quiet"] * (games["repeats"] > 0)
+    return past
 
 
 def noisy_best(scores: NDArray[Any], noise: float, rng: np.random.Generator) -> NDArray[np.intp]:
