@@ -1,4 +1,4 @@
-"""Openings drawn by lot, so that strong players do not repeat one safe draw."""
+"""Openings drawn at random, so that strong players do not repeat one safe draw."""
 
 from collections.abc import Hashable
 from functools import cache

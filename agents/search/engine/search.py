@@ -65,8 +65,8 @@ _PLACE_BITS = MOVE_ROOM.bit_length()  # the low bits of a move's rank, which say
 _PLACE = (1 << _PLACE_BITS) - 1
 
 # The parts that benchmarks/engine.py can switch off, to judge each by a match.
-PARTS = ("reductions", "pruning", "lasting-table", "endgame-tables")
-REDUCTIONS, PRUNING, LASTING_TABLE, ENDGAME_TABLES = (1 << index for index in range(len(PARTS)))
+PARTS = ("reductions", "pruning", "extensions", "lasting-table", "endgame-tables")
+REDUCTIONS, PRUNING, EXTENSIONS, LASTING_TABLE, ENDGAME_TABLES = (1 << n for n in range(len(PARTS)))
 
 _THREAD = [
     *ROOT,
@@ -145,7 +145,10 @@ def negamax(
     key = hash_of(position, rules)
     can_capture = rulebook.can_capture(position, rules)
     best = -WIN
-    if ply == MAX_PLIES or (depth <= 0 and not (rules.forced_capture and can_capture)):
+    at_leaf = depth <= 0 and not (rules.forced_capture and can_capture)
+    if at_leaf and depth == 0 and thread.parts & EXTENSIONS:  # a threat is answered first
+        at_leaf = not rulebook.can_capture(rulebook.pass_turn(position, rules), rules)
+    if at_leaf or ply == MAX_PLIES:
         best = _static_score(search, position, key, ply)
         if best >= beta or not can_capture or ply == MAX_PLIES:
             return best
@@ -186,7 +189,7 @@ def negamax(
 
     # The moves, ranked: the table's first, and the others by their history.
     moves = words_from(thread.lists, thread.starts[ply])
-    count = rulebook.list_moves(position, depth <= 0, moves, rules)
+    count = rulebook.list_moves(position, at_leaf, moves, rules)
     ranks = words_from(thread.lists, thread.starts[ply] + count)
     thread.starts[ply + 1] = thread.starts[ply] + 2 * count
     for place in range(count):

@@ -70,7 +70,7 @@ class Teacher:
         rules: Those that the search heeds.
         margin: An action that is so far behind the best gets only a bound from above. At 0 only the
             best is exact, and at `math.inf` all are.
-        selective: Reduce and prune, as the engine does in play.
+        selective: Reduce, prune and extend, as the engine does in play.
     """
 
     def __init__(

@@ -189,6 +189,11 @@ def can_capture(position: Position, rules: RuleSet) -> bool: ...
 
 
 @_by_rulebook
+def pass_turn(position: Position, rules: RuleSet) -> Position:
+    """The same pieces, with the other player to move."""
+
+
+@_by_rulebook
 def square_bits(rules: RuleSet) -> int:
     """The bits that a bitboard spans."""
 

@@ -31,6 +31,8 @@ from tests.agent.search.plain_minimax import (
 )
 from tests.playing import wander
 
+SELECTIVE = "reductions", "pruning", "extensions"
+
 
 @pytest.fixture(scope="module")
 def agent():
@@ -81,9 +83,17 @@ def test_both_compiled_evaluators_agree_with_pytorch(width, phases, gain):
             assert score == pytest.approx(expected.item(), abs=error)
 
 
-@pytest.mark.parametrize(("forced", "depth"), [(True, 1), (True, 4), (False, 2)])
+@pytest.mark.parametrize(
+    ("forced", "depth"),
+    [
+        (True, 1),
+        (True, 2),
+        pytest.param(True, 4, marks=pytest.mark.slow),
+        pytest.param(False, 2, marks=pytest.mark.slow),
+    ],
+)
 def test_without_its_selective_parts_it_is_minimax(agent, engine, forced, depth):
-    player = without(engine(depth=depth, tablebase=0), "reductions", "pruning")
+    player = without(engine(depth=depth, tablebase=0), *SELECTIVE)
     for board in positions(6, Rules(forced_capture=forced, **NO_DRAWS)):
         player.new_game()
         expected = minimax(board, depth, evaluator_of(agent))
@@ -92,10 +102,11 @@ def test_without_its_selective_parts_it_is_minimax(agent, engine, forced, depth)
 
 @every_game
 @pytest.mark.parametrize("forced", [True, False])
+@pytest.mark.slow
 def test_it_is_minimax_in_every_game_under_the_draw_rules(variant, forced):
     agent = untrained(variant)
     depth = 3 if forced else 1
-    player = without(agent.with_engine(depth=depth, tablebase=0), "reductions", "pruning")
+    player = without(agent.with_engine(depth=depth, tablebase=0), *SELECTIVE)
     for board in positions(6, Rules(forced_capture=forced, quiet_plies=3), variant):
         player.new_game()
         expected = minimax(board, depth, evaluator_of(agent))
@@ -109,7 +120,7 @@ def test_it_is_minimax_in_every_game_under_the_draw_rules(variant, forced):
 )
 def test_it_sees_the_limit_on_an_ending(variant, fen, limit):
     agent = untrained(variant)
-    player = without(agent.with_engine(depth=2), "reductions", "pruning")
+    player = without(agent.with_engine(depth=2), *SELECTIVE)
     board = Board(fen, variant=variant)
     wander(board, limit - 4)
     assert player.analyze(board).value > 0.1
@@ -128,8 +139,17 @@ def test_it_copes_with_thousands_of_capture_paths():
     assert len(found.lines) == len(effects) < len(board.legal_moves)
 
 
+def test_a_leaf_under_threat_gets_one_more_ply(engine):
+    whole, plain = engine(depth=1, tablebase=0), without(engine(depth=1, tablebase=0), "extensions")
+    board = Board("B:W18,21:B5,9,10")  # 10-14 attacks 18, which cannot take it
+    lines = [
+        {str(m[0]): len(m) for _, m in each.analyze(board, 9).lines} for each in (whole, plain)
+    ]
+    assert lines[0]["10-14"] > lines[1]["10-14"] == 1
+
+
 def test_its_best_lines_are_those_of_the_exact_search(agent, engine):
-    player = without(engine(depth=5, tablebase=0), "reductions", "pruning")
+    player = without(engine(depth=5, tablebase=0), *SELECTIVE)
     exact = agent.with_search(depth=4)
     for board in positions(6, Rules(**NO_DRAWS)):
         values = []

@@ -44,6 +44,7 @@ from checkers_env.core.rules.american.search import (
     material,
     move_slot,
     moves_by,
+    pass_turn,
     past_key,
     play_move,
     square_bits,

@@ -12,7 +12,7 @@ from checkers_env.core.rules.american.game import (
     nth_hop,
     position_key,
 )
-from checkers_env.core.rules.american.hops import is_quiet, jumps, legal_hops
+from checkers_env.core.rules.american.hops import is_quiet, jumps, legal_hops, turn_board
 from checkers_env.core.rules.american.moves import captured_by, expand, origin_of
 from checkers_env.core.rules.game import Position, Record, RuleSet, Words
 
@@ -45,6 +45,11 @@ def can_capture(position: Position, rules: RuleSet) -> bool:
     own, enemy, kings = position
     forward, backward = jumps(own, enemy, kings, own, board_of(rules))
     return forward | backward != 0
+
+
+@inline
+def pass_turn(position: Position, rules: RuleSet) -> Position:
+    return turn_board(position[0], position[1], position[2])
 
 
 @inline

@@ -42,6 +42,7 @@ from checkers_env.core.rules.flying.search import (
     is_quiet_move,
     key_of,
     moves_by,
+    pass_turn,
     past_key,
     square_bits,
 )

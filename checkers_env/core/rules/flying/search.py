@@ -8,7 +8,7 @@ from checkers_env.core.chance import scramble
 from checkers_env.core.compiler.intrinsics import signed
 from checkers_env.core.compiler.jit import inline
 from checkers_env.core.rules.flying.game import hop_squares, stage_of
-from checkers_env.core.rules.flying.hops import FlyingRules, capturers
+from checkers_env.core.rules.flying.hops import FlyingRules, capturers, turned
 from checkers_env.core.rules.flying.moves import captures_of, expand, origin_of, start_of
 from checkers_env.core.rules.game import Position, Record, Words
 
@@ -33,6 +33,12 @@ def moves_by(game: Record, action: int, out: Any, rules: FlyingRules) -> int:
 @inline
 def can_capture(position: Position, rules: FlyingRules) -> bool:
     return capturers(start_of(position), rules) != 0
+
+
+@inline
+def pass_turn(position: Position, rules: FlyingRules) -> Position:
+    own, enemy, kings = position
+    return turned(enemy), turned(own), turned(kings)
 
 
 @inline
