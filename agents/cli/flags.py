@@ -16,7 +16,8 @@ def flags_of(settings: Any) -> dict[str, Any]:
         kind = each.metadata.get("flag", each.type)
         is_required = each.default is MISSING and each.default_factory is MISSING
         hint = "(required)" if is_required else _default_of(each.default)
-        flag = Annotated[kind, tyro.conf.arg(help=helps.get(each.name), help_behavior_hint=hint)]
+        shown = tyro.conf.arg(help=helps.get(each.name), help_behavior_hint=hint)
+        flag = Annotated[kind, shown]  # type: ignore[valid-type]
         flags[each.name] = Required[flag] if is_required else flag
     return flags
 

@@ -90,6 +90,7 @@ def shell(line, folder, **environment):
         ),
     ],
 )
+@pytest.mark.slow
 def test_closed_and_absent_streams_give_no_traceback(tmp_path, line, status, words):
     ending, said = shell(line, tmp_path)
     assert (ending, words in said) == (status, True)

@@ -155,6 +155,7 @@ def test_a_network_that_does_not_carry_over_is_refused(
         ("pretrained", "a.onnx", 'pip install ".[onnx]"'),
     ],
 )
+@pytest.mark.slow
 def test_misuse_is_named_and_nothing_is_written(agent, out, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "onnx", None)

@@ -20,6 +20,8 @@ from checkers_env import Board, Rules
 MOCK = Path(__file__).with_name("mock_engine.py")
 START = "W" + "b" * 20 + "e" * 10 + "w" * 20
 
+pytestmark = pytest.mark.slow  # processes, threads and the other games' kernels
+
 
 @pytest.fixture
 def board():
@@ -117,7 +119,6 @@ def test_a_fault_is_named_and_ends_the_process(mock, board, tmp_path, fault, mes
     assert_none_left(tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["hangs", "dies"])
 def test_a_fault_loses_one_game_and_the_next_starts_afresh(mock, board, tmp_path, fault):
     player = HubPlayer(mock(fault), timeout=0.2)
@@ -132,7 +133,6 @@ def test_an_engine_that_ignores_quit_is_killed_when_its_player_is_dropped(mock, 
     gc.collect()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_hanging_engine_ends_with_the_program_that_started_it(mock, tmp_path, ending):
     program = (

@@ -16,6 +16,8 @@ from checkers_env.variants import AMERICAN, RUSSIAN
 
 START = "W" + "b" * 12 + "e" * 8 + "w" * 12
 
+pytestmark = pytest.mark.slow  # processes, threads and the other games' kernels
+
 
 class Gui:
     """Speaks to a server in a thread. Every answer must be a well-formed line."""
@@ -221,7 +223,6 @@ def test_other_players_make_their_own_moves(serve, search):
     assert "ponder" not in answers[-1][1]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("search", ["@24", "@mcts100000"])
 def test_a_search_that_is_too_long_for_the_clock_is_cut_short(serve, search):
     gui = serve(resolve("pretrained" + search))

@@ -28,6 +28,7 @@ def agent():
 
 
 @pytest.mark.parametrize(("forced", "depth"), [(True, 1), (True, 2), (True, 4), (False, 2)])
+@pytest.mark.slow
 def test_the_compiled_search_equals_minimax_over_the_pytorch_evaluator(agent, forced, depth):
     player, leaf = agent.with_search(depth=depth), evaluator_of(agent)
     for board in positions(6, Rules(forced_capture=forced, **NO_DRAWS)):
@@ -37,6 +38,7 @@ def test_the_compiled_search_equals_minimax_over_the_pytorch_evaluator(agent, fo
 
 
 @every_game
+@pytest.mark.slow
 def test_it_equals_minimax_in_every_game(variant):
     agent = untrained(variant)
     player = agent.with_search(depth=2)

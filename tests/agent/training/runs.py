@@ -65,4 +65,6 @@ class Tiny(torch.nn.Module):
 def recipe():
     """The source of the manual's algorithm, without the line that trains it."""
     page = Path(__file__).parents[3] / "docs" / "experiments.md"
-    return re.search(r"```python\n(.*?)^agents.train", page.read_text(), re.M | re.S)[1]
+    return re.search(
+        r"```python\n(from dataclasses.*?)^agents.train", page.read_text(), re.M | re.S
+    )[1]

@@ -72,6 +72,7 @@ def test_the_search_plays_by_the_rules_of_the_run():
     ],
     ids=["adamw", "factory", "weight_decay", "cosine", "function", "replay"],
 )
+@pytest.mark.slow
 def test_each_setting_changes_the_run_and_resumes_exactly(settings, tmp_path):
     algo = replace(ALGO, **settings)
     unbroken = weights(train(tmp_path / "a", algo=algo, opponents=[]))

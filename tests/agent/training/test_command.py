@@ -44,6 +44,7 @@ def test_the_flags_reach_the_run_and_init_hands_them_on(tmp_path):
     assert all(a[name] == b[name] for name in ("variant", "rules", "opening", "algo"))
 
 
+@pytest.mark.slow
 def test_resuming_notices_what_was_typed_and_nothing_else(capsys):
     assert run(f"--out a --seed 5 {SMALL}") == run("--out a --resume") == 0
     assert run(f"--out a --seed 5 {SMALL} --auto-resume") == 0
@@ -53,6 +54,7 @@ def test_resuming_notices_what_was_typed_and_nothing_else(capsys):
     assert "its epochs is 1, not 2" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_against_and_a_league_have_flags_and_choose_ppo(tmp_path, capsys):
     small = SMALL.replace("--algo ppo", "--opponents random")
     assert run(f"--out a --against greedy random --keep-every 1 200 {small}") == 0

@@ -124,6 +124,7 @@ def test_a_sparring_partner_beats_an_untrained_policy_with_either_colour(
         assert least <= (leads[leads != 0] > 0).mean() <= most
 
 
+@pytest.mark.slow
 def test_distillation_cuts_the_policys_blunders(parent, three_pieces, tmp_path):
     algo = agents.Distillation(
         depth=1, pieces=3, boards=16, reuse=80, batch_size=256, table_share=0.9
@@ -156,6 +157,7 @@ def test_every_stage_runs_and_resumes_in_another_game(variant, tmp_path):
 
 
 @both_stages
+@pytest.mark.slow
 def test_a_stage_follows_the_rules_of_the_run(algo, parent, tmp_path):
     settings = {"algo": algo, "init": parent, "opponents": [], "steps": 256}
     free = train(tmp_path / "free", rules=Rules(forced_capture=False), **settings)

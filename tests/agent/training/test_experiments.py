@@ -65,6 +65,7 @@ def test_what_is_given_beats_the_parents_settings(tmp_path):
         assert (stored["depth"], stored["final_depth"]) == depths
 
 
+@pytest.mark.slow
 def test_init_takes_the_shipped_agent_of_the_variant_and_its_rules(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "SHIPPED", tmp_path)
     game = VARIANTS["american-6x6"]
@@ -84,6 +85,7 @@ def test_a_rule_that_is_not_given_is_the_variants_own(tmp_path):
     assert asked.resuming(asked.with_stored(stored), stored).to_json() == stored
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_run_resumes_without_its_parent(tmp_path):
     agents.Agent(Tiny()).save(parent := tmp_path / "mine.safetensors")
     settings = {"init": parent, "network": Tiny, "init_warmup": 8}
@@ -108,6 +110,7 @@ def test_the_shipped_agent_is_the_network_that_init_trains(tmp_path):
 
 
 @pytest.mark.parametrize("seconds_a_look", [0.001, 100])
+@pytest.mark.slow
 def test_the_curves_points_in_a_run_by_steps_ignore_the_clock(
     seconds_a_look, tmp_path, monkeypatch
 ):

@@ -24,6 +24,7 @@ from tests.agent.training.runs import (
 
 
 @both_algorithms
+@pytest.mark.slow
 def test_a_class_is_built_under_the_seed_and_resumes_exactly(algo, tmp_path):
     unbroken = train(tmp_path / "a", algo=algo, network=Tiny)
     torch.rand(1)

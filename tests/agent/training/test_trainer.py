@@ -164,6 +164,7 @@ def test_tensorboard_gets_the_scores(tmp_path):
     assert log.Scalars("score/random")[-1].step == 768
 
 
+@pytest.mark.slow
 def test_a_short_run_measurably_improves(tmp_path):
     algo = agents.ExpertIteration(width=64, blocks=1, boards=256, batch_size=256, final_depth=1)
     rows = []

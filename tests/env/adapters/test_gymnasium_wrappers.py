@@ -40,6 +40,7 @@ def test_flatten_observation():
 
 
 @pytest.mark.parametrize("vector", [False, True])
+@pytest.mark.slow
 def test_record_video(tmp_path, vector):
     moviepy = pytest.importorskip("moviepy")
     options = {"render_mode": "rgb_array", "max_episode_steps": 3}
@@ -64,6 +65,7 @@ def test_record_video(tmp_path, vector):
         pytest.param("async", {"context": "spawn"}, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_sync_and_async_play_as_the_native_environment_does(mode, vector_kwargs):
     native, rng = gymnasium.make_vec(ENV_ID, 2), np.random.default_rng(0)
     envs, games = gymnasium.make_vec(ENV_ID, 2, mode, vector_kwargs), 0

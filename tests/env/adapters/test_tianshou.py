@@ -132,6 +132,7 @@ def c51_policy():
 
 
 @pytest.mark.parametrize("make_policy", [q_policy, c51_policy])
+@pytest.mark.slow
 def test_a_q_learner_becomes_a_policy(make_policy):
     policy, (obs, masks) = make_policy(), positions()
     expected = policy(Batch(obs=Batch(obs=obs, mask=masks), info=Batch())).act

@@ -89,6 +89,7 @@ def test_the_worst_positions_known_overflow_nothing(variant, fen, paths, effects
 
 
 @pytest.mark.parametrize("variant", FLYING)
+@pytest.mark.slow
 def test_an_environment_s_opponent_plays_legal_paths(variant):
     env, rng = (
         gymnasium.make("Checkers-v0", variant=variant, opponent="greedy"),
@@ -175,6 +176,7 @@ def test_random_games_agree_with_the_plain_rules_hop_by_hop(variant, forced_capt
 
 
 @pytest.mark.parametrize("name", ["american-6x6", *FLYING])
+@pytest.mark.slow
 def test_exactly_the_masked_actions_can_be_stepped(name):
     rng = np.random.default_rng(1)
     for _ in range(4):
@@ -392,6 +394,7 @@ def after(plain, move):
 
 
 @pytest.mark.parametrize("name", ["american-6x6", *FLYING])
+@pytest.mark.slow
 def test_the_baselines_value_moves_as_a_plain_minimax_does(name):
     rng = np.random.default_rng(2)
     for fen in itertools.chain([None], (scattered(VARIANTS[name], rng) for _ in range(6))):

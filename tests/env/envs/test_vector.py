@@ -84,6 +84,7 @@ SIDE_BY_SIDE = SETTINGS | {
 
 @pytest.mark.filterwarnings("ignore::checkers_env.IllegalActionWarning")
 @pytest.mark.parametrize("options", SIDE_BY_SIDE.values(), ids=SIDE_BY_SIDE)
+@pytest.mark.slow
 def test_boards_that_are_stepped_side_by_side_play_as_they_do_one_by_one(options):
     few, rng = LANES - 1, np.random.default_rng(0)
     options = {"dtype": np.uint8} | options  # only small observations go through lanes
