@@ -31,6 +31,12 @@ def policy(steps: int, **settings: Any) -> Stage:
 
 _AMERICAN_POLICY = {"pieces": 5, "batch_size": 4096}
 _FLYING = {"endgame_share": 0.15, "reuse": 3}
+_POLICY = {"depth": 2, "reuse": 2, "batch_size": 1024, "exploration": 1, "endgame_share": 0.15}
+_DRAUGHTS_64 = {
+    "expert": FIVE_MINUTES,
+    "evaluator": evaluator(4_500_000, nodes=200, phases=1, **_FLYING),
+    "policy": policy(1_500_000, **_POLICY),
+}
 
 STAGES: dict[str, dict[str, Stage]] = {
     "american": {
@@ -63,12 +69,19 @@ STAGES: dict[str, dict[str, Stage]] = {
             **_AMERICAN_POLICY,
         ),
     },
+    "american-6x6": {
+        "expert": FIVE_MINUTES,
+        "evaluator": evaluator(1_500_000, nodes=100, pieces=5, phases=2, exploration=0.3),
+    },
+    "russian": _DRAUGHTS_64,
+    "brazilian": _DRAUGHTS_64,
     "international": {
         "expert": FIVE_MINUTES,
         "evaluator": evaluator(6_000_000, nodes=150, phases=1, **_FLYING),
         "wide": evaluator(
             24_000_000, nodes=200, phases=3, width=384, buffer=3_000_000, batch_size=8192, **_FLYING
         ),
+        "policy": policy(2_200_000, **_POLICY),
     },
 }
 

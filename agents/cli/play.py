@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from checkers_env import pdn
 
 _Side = Literal["black", "white", "random"]
-_FALLBACK = "alphabeta:6"  # in a game for which no agent is shipped
 
 
 @dataclass
@@ -27,7 +26,7 @@ class Command:
     """
 
     agent: Annotated[Positional[str | None], arg(metavar="[AGENT]")] = None
-    """Your opponent. The default is the game's shipped agent with search, or else alphabeta:6."""
+    """Your opponent. The default is the game's shipped agent with search."""
     color: Annotated[_Side | None, arg(metavar="{black,white,random}")] = None
     """Your side. The default is the side to move."""
     seconds: Annotated[float | None, arg(metavar="SECONDS")] = None
@@ -47,13 +46,12 @@ class Command:
     """For the coin toss and the ties of a built-in opponent."""
 
     def run(self) -> None:
-        from agents import checkpoints, specs
+        from agents import specs
         from agents.cli.terminal.dialogue import Dialogue
         from agents.cli.terminal.game import PERSON, CasualGame
         from agents.evaluation.arena import common_variant
         from checkers_env import Board, Color, pdn
         from checkers_env.support.checks import whole_number
-        from checkers_env.variants import AMERICAN
 
         if self.seed is not None:
             whole_number("--seed", self.seed, 0, sys.maxsize)
@@ -62,11 +60,9 @@ class Command:
         variant = common_variant(self.variant, known)
         name = self.agent
         seconds = self.seconds
-        is_shipped = variant is AMERICAN or f"pretrained-{variant}" in checkpoints.shipped()
-        if name is None and is_shipped:
+        if name is None:
             name = "pretrained"
             seconds = 1.0 if seconds is None else seconds
-        name = _FALLBACK if name is None else name
         opponent: Any = specs.resolve(name, seed=self.seed, network=self.network, variant=variant)
         variant = common_variant(self.variant, [*known, (name, opponent)])
         if game is None:

@@ -227,12 +227,9 @@ def test_the_default_opponent_is_the_shipped_agent_with_search(command, monkeypa
 
 
 @pytest.mark.slow
-def test_a_variants_default_opponent_is_its_shipped_agent_if_it_has_one(command, monkeypatch):
-    agent = SimpleNamespace(with_search=lambda seconds: Scripted("f6-e5"))
-    monkeypatch.setitem(vars(agents), "load", {"pretrained-russian": agent}.__getitem__)
-    for shipped, news in (["pretrained-russian"], "pretrained played f6-e5"), ([], "alphabeta:6"):
-        monkeypatch.setattr("agents.checkpoints.shipped", shipped.copy)
-        assert news in command("--variant russian", "c3-d4\n")[1]
+def test_a_variants_default_opponent_is_its_shipped_agent(command):
+    status, screen = command("--variant russian --seconds 0.01", "c3-d4\n")
+    assert (status, "pretrained played" in screen) == (0, True)
 
 
 def test_a_policy_is_told_of_every_game(command, tmp_path):
