@@ -200,6 +200,8 @@ def negamax(
     reducing = thread.parts & REDUCTIONS and tabled
     if reducing and hint < 0 and depth > 3:  # no earlier search thought this position worth a visit
         depth -= 1
+    is_forced = depth > 0 and can_capture and count == 1
+    rest = depth if is_forced and thread.parts & EXTENSIONS else depth - 1  # so sacrifices are seen
     doubt = -0.8 if principal else 0.8 if static < alpha - _MARGIN // 4 else 0.0
     best_place = hint
     floor = max(alpha, best)
@@ -209,11 +211,11 @@ def negamax(
         score = floor + 1
         late = reducing and calm and index
         if cut := _reduction(depth, index, ranks[index], doubt) if late else 0:
-            score = -negamax(search, after, later, depth - 1 - cut, ply + 1, -floor - 1, -floor)
+            score = -negamax(search, after, later, rest - cut, ply + 1, -floor - 1, -floor)
         if score > floor and (index or not principal):
-            score = -negamax(search, after, later, depth - 1, ply + 1, -floor - 1, -floor)
+            score = -negamax(search, after, later, rest, ply + 1, -floor - 1, -floor)
         if score > floor and principal:  # a window of one would not pass for the principal line
-            score = -negamax(search, after, later, depth - 1, ply + 1, -beta - 1, -floor)
+            score = -negamax(search, after, later, rest, ply + 1, -beta - 1, -floor)
         if thread.stop:
             return 0
         best = max(best, score)

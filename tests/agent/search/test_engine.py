@@ -148,6 +148,15 @@ def test_a_leaf_under_threat_gets_one_more_ply(engine):
     assert lines[0]["10-14"] > lines[1]["10-14"] == 1
 
 
+def test_a_capture_that_is_the_only_move_costs_no_depth(engine):
+    whole, plain = engine(depth=2, tablebase=0), without(engine(depth=2, tablebase=0), "extensions")
+    board = Board("B:W21,23,32:B1,14")  # 14-18 leaves White only 23x14
+    lines = [
+        {str(m[0]): len(m) for _, m in each.analyze(board, 9).lines} for each in (whole, plain)
+    ]
+    assert [each["14-18"] for each in lines] == [3, 2]
+
+
 def test_its_best_lines_are_those_of_the_exact_search(agent, engine):
     player = without(engine(depth=5, tablebase=0), *SELECTIVE)
     exact = agent.with_search(depth=4)
