@@ -31,11 +31,13 @@ def policy(steps: int, **settings: Any) -> Stage:
 
 _AMERICAN_POLICY = {"pieces": 5, "batch_size": 4096}
 _FLYING = {"endgame_share": 0.15, "reuse": 3}
+_LONG = _FLYING | {"buffer": 3_000_000, "batch_size": 8192}
 _POLICY = {"depth": 2, "reuse": 2, "batch_size": 1024, "exploration": 1, "endgame_share": 0.15}
 _DRAUGHTS_64 = {
     "expert": FIVE_MINUTES,
     "evaluator": evaluator(4_500_000, nodes=200, phases=1, **_FLYING),
     "policy": policy(1_500_000, **_POLICY),
+    "phases": evaluator(14_000_000, nodes=200, phases=3, **_LONG),
 }
 
 STAGES: dict[str, dict[str, Stage]] = {
@@ -78,10 +80,11 @@ STAGES: dict[str, dict[str, Stage]] = {
     "international": {
         "expert": FIVE_MINUTES,
         "evaluator": evaluator(6_000_000, nodes=150, phases=1, **_FLYING),
-        "wide": evaluator(
-            24_000_000, nodes=200, phases=3, width=384, buffer=3_000_000, batch_size=8192, **_FLYING
-        ),
+        "wide": evaluator(24_000_000, nodes=200, phases=3, width=384, **_LONG),
         "policy": policy(2_200_000, **_POLICY),
+        "deeper": evaluator(
+            38_000_000, nodes=250, learning_rate=0.0015, **_LONG | {"buffer": 4_000_000}
+        ),
     },
 }
 

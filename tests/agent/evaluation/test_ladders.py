@@ -11,6 +11,7 @@ from agents.evaluation.ladders import LADDERS
 from agents.specs import resolve
 from benchmarks import ladder
 from checkers_env.variants import AMERICAN, VARIANTS
+from tests.released.games import play_player
 
 
 def test_the_american_scale_is_the_released_one():
@@ -55,3 +56,18 @@ def test_the_engine_at_a_number_of_nodes_can_be_a_rung():
     once, again = (agents.match("pretrained@300n", "alphabeta:3", pairs=3) for _ in range(2))
     assert once.games == again.games
     assert once.score > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variant", "digest"),
+    [
+        ("american-6x6", "482e55c538e55fa0"),
+        ("russian", "81177626490db40a"),
+        ("brazilian", "146ab58c33712f3c"),
+        ("international", "53150e8a0ffc3ad9"),
+    ],
+)
+def test_the_engines_rungs_play_as_they_did_when_they_were_rated(variant, digest):
+    """New weights or a changed search would shift the scale without a word."""
+    assert play_player(resolve(f"pretrained-{variant}@4000n"), variant) == digest
