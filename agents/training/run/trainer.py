@@ -29,6 +29,8 @@ from checkers_env.support.checks import brief
 from checkers_env.variants import variant_of
 
 CHECKPOINT_SECONDS = 15
+_QUICK_SAVE_SECONDS = 0.5  # a save that takes longer stretches the interval in proportion
+_MOST_STRETCH = 20
 _CURVE_POINTS = 16
 _CURVE_SHARE = 0.1  # of the time: a run by minutes has fewer points, if they would take more
 _CURVE_STEPS = 50_000  # and a run by steps has fewer, if they would be closer than this
@@ -217,6 +219,11 @@ def _described(parent: Checkpoint | None) -> dict[str, Any] | None:
     return {"path": str(parent.path.absolute()), **facts}
 
 
+def checkpoint_interval(save_seconds: float) -> float:
+    """With a large replay buffer, saving every 15 seconds would take a sixth of the run."""
+    return CHECKPOINT_SECONDS * min(max(1, save_seconds / _QUICK_SAVE_SECONDS), _MOST_STRETCH)
+
+
 @dataclass
 class _Run:
     """The loop. Only the leader has a `folder`, and only then is there a `scorer`."""
@@ -245,7 +252,7 @@ class _Run:
                 if not self.history:
                     self._record({}, steps_before=-1)
                 self._save()
-            saved_at = self.counters.seconds
+            save_by = self.counters.seconds + CHECKPOINT_SECONDS
             stopping = False
             self._counted_until = _clocks()
             while self.progress < 1 and not stopping:
@@ -255,13 +262,11 @@ class _Run:
                     stopping = any(self.ranks.gather(stop.is_set()))
                     # Save now if one more iteration like this one would make it too late.
                     next_chance = 2 * self.counters.seconds - before.seconds
-                    if (
-                        next_chance - saved_at > CHECKPOINT_SECONDS
-                        or stopping
-                        or self.progress == 1
-                    ):
+                    if next_chance > save_by or stopping or self.progress == 1:
+                        began = time.monotonic()
                         self._save()
-                        saved_at = self.counters.seconds
+                        took = max(self.ranks.gather(time.monotonic() - began))
+                        save_by = self.counters.seconds + checkpoint_interval(took)
                 except FloatingPointError as error:
                     raise FloatingPointError(
                         f"training stopped after {self.counters.steps:,} steps, as {error}. The "

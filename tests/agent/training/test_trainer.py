@@ -62,6 +62,32 @@ def test_old_checkpoints_are_pruned_and_a_damaged_one_is_passed_over(tmp_path, m
     assert steps_logged(tmp_path / "b") == steps_logged(tmp_path / "a")
 
 
+@pytest.mark.parametrize(
+    ("save_seconds", "saved"), [(0.1, [0, 1, 2, 3, 4, 5, 6]), (1.2, [0, 1, 4, 6])]
+)
+def test_a_slow_save_is_made_less_often(save_seconds, saved, tmp_path, monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now, process_time=lambda: clock.now)
+    iterate, saves = trainer._Run._iterate, []
+
+    def ten_seconds(run):
+        clock.now += 10
+        return iterate(run)
+
+    def save(run):
+        clock.now += save_seconds
+        saves.append(run.counters.iterations)
+
+    monkeypatch.setattr(trainer, "time", clock)
+    monkeypatch.setattr(trainer._Run, "_iterate", ten_seconds)
+    monkeypatch.setattr(trainer._Run, "_save", save)
+    train(tmp_path)
+    assert saves == saved
+
+
+def test_a_stalled_disk_puts_off_the_next_save_by_five_minutes_at_most():
+    assert trainer.checkpoint_interval(600) == 300
+
+
 def test_a_failed_write_keeps_the_last_checkpoint(tmp_path, monkeypatch):
     interrupted(tmp_path, 2)
     before = weights(tmp_path)
