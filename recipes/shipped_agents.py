@@ -82,8 +82,17 @@ STAGES: dict[str, dict[str, Stage]] = {
         "evaluator": evaluator(6_000_000, nodes=150, phases=1, **_FLYING),
         "wide": evaluator(24_000_000, nodes=200, phases=3, width=384, **_LONG),
         "policy": policy(2_200_000, **_POLICY),
+        "sparring": policy(
+            8_000_000,
+            depth=2,
+            reuse=3,
+            memory=16,
+            temperature=0.03,
+            sparring_share=0.6,
+            endgame_share=0.1,
+        ),
         "deeper": evaluator(
-            38_000_000, nodes=250, learning_rate=0.0015, **_LONG | {"buffer": 4_000_000}
+            23_000_000, nodes=250, learning_rate=0.0015, **_LONG | {"buffer": 4_000_000}
         ),
     },
 }
