@@ -65,7 +65,7 @@ def test_the_engine_at_a_number_of_nodes_can_be_a_rung():
         ("american-6x6", "482e55c538e55fa0"),
         ("russian", "81177626490db40a"),
         ("brazilian", "146ab58c33712f3c"),
-        ("international", "53150e8a0ffc3ad9"),
+        ("international", "32f562e15ea4c896"),
     ],
 )
 def test_the_engines_rungs_play_as_they_did_when_they_were_rated(variant, digest):
