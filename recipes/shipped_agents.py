@@ -76,7 +76,8 @@ STAGES: dict[str, dict[str, Stage]] = {
         "evaluator": evaluator(1_500_000, nodes=100, pieces=5, phases=2, exploration=0.3),
     },
     "russian": _DRAUGHTS_64,
-    "brazilian": _DRAUGHTS_64,
+    "brazilian": _DRAUGHTS_64
+    | {"deeper": evaluator(11_000_000, nodes=250, learning_rate=0.0015, **_LONG)},
     "international": {
         "expert": FIVE_MINUTES,
         "evaluator": evaluator(6_000_000, nodes=150, phases=1, **_FLYING),

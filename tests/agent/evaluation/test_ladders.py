@@ -64,7 +64,7 @@ def test_the_engine_at_a_number_of_nodes_can_be_a_rung():
     [
         ("american-6x6", "482e55c538e55fa0"),
         ("russian", "81177626490db40a"),
-        ("brazilian", "146ab58c33712f3c"),
+        ("brazilian", "8be1c31e573adfa5"),
         ("international", "32f562e15ea4c896"),
     ],
 )
