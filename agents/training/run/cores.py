@@ -2,7 +2,7 @@
 
 PyTorch's threads meet at the end of every operation, and spin while they wait. When another program
 holds a core, they spin on the very core that the missing thread needs, and training all but stops.
-On two shared cores, PPO ran about five times as fast with this as without (see
+On two shared cores, PPO ran two to three times as fast with this as without (see
 benchmarks/busy_machine.py).
 """
 
