@@ -234,7 +234,6 @@ def test_no_process_is_left_behind(folder, tmp_path, stop):
         [sys.executable, "-m", "agents", "tournament", "submissions", "--isolate", "--pairs=1"],
         env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[3]), "TMPDIR": "tmp"},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until(lambda: Path("pids").exists() and Path("pids").read_text())
     wait_until(lambda: Path("tournament.pdn").stat().st_size)

@@ -136,7 +136,6 @@ def test_an_engine_that_ignores_quit_is_killed_when_its_player_is_dropped(mock, 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_hanging_engine_ends_with_the_program_that_started_it(mock, tmp_path, ending):
     program = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from agents.hub.client import Board, HubPlayer\n"
         f"HubPlayer({mock('hangs-with-child')}, timeout=99).choose(Board(variant='international'))"
     )
