@@ -9,6 +9,7 @@ offers `forward_legal(obs, actions[B, K]) -> (logits[B, K], value[B])`, and trai
 import copy
 import inspect
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -33,14 +34,31 @@ def dark_squares(planes: Tensor) -> Tensor:
     return torch.stack([planes[:, :, ::2, 1::2], planes[:, :, 1::2, ::2]], 3).flatten(1)
 
 
-class _DenseBlock(nn.Module):
-    def __init__(self, width: int) -> None:
+def _relu(x: Tensor, squared: bool) -> Tensor:
+    x = x.relu_()
+    return x * x if squared else x
+
+
+class _SquaredReLU(nn.Module):
+    def __init__(self) -> None:
         super().__init__()
+        self.is_squared = nn.Buffer(torch.ones(()))  # so that a plain ReLU's weights do not fit
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _relu(x, squared=True)
+
+
+class _DenseBlock(nn.Module):
+    squared = False  # for networks that a release pickled
+
+    def __init__(self, width: int, squared: bool = False) -> None:
+        super().__init__()
+        self.squared = squared
         self.norm = nn.LayerNorm(width)
         self.up, self.down = nn.Linear(width, width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.down(self.up(self.norm(x)).relu_())
+        change: Tensor = self.down(_relu(self.up(self.norm(x)), self.squared))
         return x + change
 
 
@@ -128,6 +146,9 @@ class HopNet(nn.Module):
     Args:
         width, blocks: The size of the MLP.
         hop_width: The units of the small network's first layer. Its second has half as many.
+        hop_blocks: Residual blocks after those two layers, for runs of many minutes.
+        squared: Square the small network's ReLUs. A unit then multiplies what it sees on several
+            squares, and so learns tactics sooner. The algorithms' default networks do.
     """
 
     def __init__(
@@ -136,12 +157,16 @@ class HopNet(nn.Module):
         width: int = 128,
         blocks: int = 3,
         hop_width: int = 96,
+        hop_blocks: int = 0,
+        squared: bool = False,
         variant: Variant | str = AMERICAN,
     ) -> None:
         super().__init__()
         self.variant = game = variant_of(variant)
         hop_width = whole_number("hop_width", hop_width, 2, 2048)
-        self.sizes = _checked_sizes(width, blocks, widest=2048) | {"hop_width": hop_width}
+        hop_blocks = whole_number("hop_blocks", hop_blocks, 0, 20)
+        sizes = {"hop_width": hop_width, "hop_blocks": hop_blocks, "squared": bool(squared)}
+        self.sizes = _checked_sizes(width, blocks, widest=2048) | sizes
         rays = 4 * game.squares  # a square and a direction
         self.trunk = _dense(5 * game.squares + 2, width, blocks, 1 + hop_width + rays)
         windows, arrivals = _hop_geometry(game.encoded_as)
@@ -149,10 +174,15 @@ class HopNet(nn.Module):
         self.arrivals = nn.Buffer(arrivals, persistent=False)
         self.around = nn.Linear(4 * windows.shape[1], hop_width)
         self.place = nn.Parameter(torch.zeros(rays, hop_width))
+        activation = _SquaredReLU if squared else partial(nn.ReLU, inplace=True)
+        hop_tower = [_DenseBlock(hop_width // 2, squared) for _ in range(hop_blocks)]
+        for block in hop_tower:
+            _silence(block.down)
         self.score = nn.Sequential(
-            nn.ReLU(inplace=True),
+            activation(),
             nn.Linear(hop_width, hop_width // 2),
-            nn.ReLU(inplace=True),
+            *hop_tower,
+            activation(),
             nn.Linear(hop_width // 2, game.actions // rays),  # for each reach
         )
 

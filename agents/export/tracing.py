@@ -59,7 +59,7 @@ class _Recorder(TorchFunctionMode):
             self._record(out, name, *(self._broadcast(each, out) for each in args))
         elif name == "linear":
             self._record(out, name, *args, width=args[1].shape[1])
-        elif name == "layer_norm" and out.numel() == out.shape[-1]:
+        elif name == "layer_norm" and len(args[1]) == 1:
             self._record(out, name, args[0], kwargs["weight"], kwargs["bias"], eps=kwargs["eps"])
         elif name == "conv2d" and _keeps_the_board(*args):
             self._record(out, name, *args[:3], size=out.shape[-1], kernel=args[1].shape[-1])

@@ -176,7 +176,7 @@ class ExpertIteration(Settings):
 
     width: int = WIDTH(64)
     blocks: int = BLOCKS(2)
-    hop_width: int = HOP_WIDTH(112, implied=96)
+    hop_width: int = HOP_WIDTH(96, implied=96)
     depth: int = between(1, 6, 1)
     """Depth of the teaching search at the start of the run."""
     final_depth: int = between(1, 6, 2)
@@ -221,8 +221,11 @@ class PPO(Settings):
     schedule: Schedule = SCHEDULE("plateau", implied="linear")
     weight_decay: float = WEIGHT_DECAY(0.01, implied=0.0)
     gamma: float = GAMMA(0.98)
-    gae_lambda: float = between(0.0, 1.0, 0.92)
+    gae_lambda: float = between(0.0, 1.0, 0.7)
     """How far advantages rest on later steps."""
+    value_lambda: float = between(0.0, 1.0, 0.92, implied=0.0)
+    """The same for the value's targets, unless gae_lambda is greater. A mistake shows within a few
+    moves, so advantages can do without the noise of later ones, while values need them."""
     clip: float = between(0.0, 10.0, 0.2)
     """How far an update may move an action's probability ratio from 1."""
     entropy_bonus: float = between(0.0, 10.0, 0.04)
@@ -253,7 +256,7 @@ class AlphaZero(Settings):
     """Simulations for each hop that is not forced."""
     considered: int = between(2, 256, 16)
     """The most actions that sequential halving starts with."""
-    value_scale: float = between(0.0, 1000.0, 0.3)
+    value_scale: float = between(0.0, 1000.0, 0.17)
     """Weight of the search's values against the logits: the paper's c_scale."""
     rescale: bool = switch(False)
     """Stretch each node's values, the mixed one included, to the range 0 to 1 first. With a

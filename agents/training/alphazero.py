@@ -7,13 +7,18 @@ what later searches of the same game found.
 import numpy as np
 from torch import nn
 
-from agents.networks import HopNet
 from agents.search.mcts import tree
 from agents.training.algorithms import AlphaZero
-from agents.training.learner import Context
+from agents.training.learner import Context, default_policy
 from agents.training.parts import losses, targets
 from agents.training.parts.optimizers import new_optimizer, scheduled_rate
-from agents.training.parts.samples import ReplayBuffer, Samples, joined, mostly_choices
+from agents.training.parts.samples import (
+    FORCED_SHARE,
+    ReplayBuffer,
+    Samples,
+    joined,
+    mostly_choices,
+)
 from agents.training.parts.selfplay import ReplayLearner, SelfPlay, any_legal, at
 from agents.training.parts.starts import given_or_varied_starts
 from checkers_env.variants import Variant
@@ -38,12 +43,7 @@ class AlphaZeroLearner(ReplayLearner):
 
     @staticmethod
     def default_network(settings: AlphaZero, variant: Variant) -> nn.Module:
-        return HopNet(
-            width=settings.width,
-            blocks=settings.blocks,
-            hop_width=settings.hop_width,
-            variant=variant,
-        )
+        return default_policy(settings, variant)
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings
@@ -63,7 +63,7 @@ class AlphaZeroLearner(ReplayLearner):
         learning_rate = scheduled_rate(settings, progress)
         weights = {"value_loss": settings.value_weight}
         batches = max(1, steps.size // settings.batch_size)
-        count = steps.size - int(steps.is_forced().sum() * (1 - losses.FORCED_SHARE))
+        count = steps.size - int(steps.is_forced().sum() * (1 - FORCED_SHARE))
         terms = []
         for _ in range(settings.epochs):
             rows = mostly_choices(window, max(count, min(2 * batches, steps.size)), rng)

@@ -18,7 +18,14 @@ from agents.training.algorithms import Distillation, EngineSelfPlay
 from agents.training.learner import Context
 from agents.training.parts import losses, targets
 from agents.training.parts.optimizers import new_optimizer, scheduled_rate
-from agents.training.parts.samples import ReplayBuffer, Rows, Samples, joined, observations
+from agents.training.parts.samples import (
+    FORCED_SHARE,
+    ReplayBuffer,
+    Rows,
+    Samples,
+    joined,
+    observations,
+)
 from agents.training.parts.selfplay import (
     ReplayLearner,
     SelfPlay,
@@ -85,7 +92,7 @@ class DistillationLearner(ReplayLearner):
         self.network.eval()
         steps = joined([self._step(rng) for _ in range(settings.rollout)])
         steps = targets.with_outcomes(steps, settings.boards)
-        kept = np.flatnonzero(~steps.is_forced() | (rng.random(steps.size) < losses.FORCED_SHARE))
+        kept = np.flatnonzero(~steps.is_forced() | (rng.random(steps.size) < FORCED_SHARE))
         fresh = Samples(
             games=steps.games,
             actions=steps.actions,

@@ -10,10 +10,10 @@ import numpy as np
 from torch import nn
 
 from agents.evaluator import evaluator_of
-from agents.networks import HopNet, WithEvaluator
+from agents.networks import WithEvaluator
 from agents.search.engine.teacher import Teacher
 from agents.training.algorithms import ExpertIteration
-from agents.training.learner import Context, Learner
+from agents.training.learner import Context, Learner, default_policy
 from agents.training.parts import losses, targets
 from agents.training.parts.optimizers import new_optimizer, scheduled_rate
 from agents.training.parts.samples import Samples, joined, mostly_choices, observations
@@ -42,14 +42,7 @@ class ExpertLearner(Learner):
 
     @staticmethod
     def default_network(settings: ExpertIteration, variant: Variant) -> nn.Module:
-        return WithEvaluator(
-            HopNet(
-                width=settings.width,
-                blocks=settings.blocks,
-                hop_width=settings.hop_width,
-                variant=variant,
-            )
-        )
+        return WithEvaluator(default_policy(settings, variant))
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings

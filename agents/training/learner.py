@@ -9,9 +9,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from agents.networks import HopNet
+from agents.training.algorithms import PPO, AlphaZero, ExpertIteration
 from agents.training.run.context import Context as Context
 from checkers_env.envs.vector import CheckersVectorEnv
 from checkers_env.support.checks import brief
+from checkers_env.variants import Variant
 
 
 class Learner(ABC):
@@ -102,3 +105,13 @@ class Learner(ABC):
         """`array` on the device. Doubles become floats, as networks and MPS want."""
         tensor = torch.as_tensor(array)
         return (tensor.float() if tensor.dtype == torch.float64 else tensor).to(self.context.device)
+
+
+def default_policy(settings: ExpertIteration | PPO | AlphaZero, variant: Variant) -> HopNet:
+    return HopNet(
+        width=settings.width,
+        blocks=settings.blocks,
+        hop_width=settings.hop_width,
+        squared=True,
+        variant=variant,
+    )

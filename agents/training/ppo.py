@@ -8,6 +8,7 @@ Two things make it quick. The network scores only the legal actions, so a policy
 choice is a place in that list. And a forced hop is played without the network.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.inference import legal_actions
-from agents.networks import HopNet
 from agents.training.algorithms import PPO
-from agents.training.learner import Context, Learner
-from agents.training.parts.losses import FORCED_SHARE, forward, means
+from agents.training.learner import Context, Learner, default_policy
+from agents.training.parts.losses import forward, means
 from agents.training.parts.optimizers import new_optimizer, scheduled_rate
-from agents.training.parts.samples import Samples, joined
+from agents.training.parts.samples import FORCED_SHARE, Samples, joined
 from agents.training.parts.starts import given_or_varied_starts
 from agents.training.parts.targets import outcomes
 from checkers_env.encoding.planes import as_fractions
@@ -65,12 +65,7 @@ class PPOLearner(Learner):
 
     @staticmethod
     def default_network(settings: PPO, variant: Variant) -> nn.Module:
-        return HopNet(
-            width=settings.width,
-            blocks=settings.blocks,
-            hop_width=settings.hop_width,
-            variant=variant,
-        )
+        return default_policy(settings, variant)
 
     def iterate(self, progress: float, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings
@@ -124,9 +119,10 @@ class PPOLearner(Learner):
         )
 
         *_, last = self._choose(obs, legal_actions(info["action_mask"]), np.arange(len(obs)))
-        lam = np.where(forced, 1, settings.gae_lambda)
-        advantage = advantages(rewards, np.vstack([values, last]), signs, settings.gamma, lam)
-        of_choices = advantage * ~forced
+        estimates = partial(advantages, rewards, np.vstack([values, last]), signs, settings.gamma)
+        value_lambda = max(settings.value_lambda, settings.gae_lambda)
+        value_targets = values + estimates(np.where(forced, 1, value_lambda))
+        of_choices = estimates(np.where(forced, 1, settings.gae_lambda)) * ~forced
         spread = np.sqrt(np.square(of_choices).sum() / max(1, (~forced).sum()))
         clock = plies.cumsum(0)
         at_the_end, _ = outcomes(clock, abs(signs))  # handed back through the game as a result is
@@ -137,7 +133,7 @@ class PPOLearner(Learner):
             "action": action,
             "log_prob": log_prob,
             "advantage": of_choices / (spread + 1e-8),
-            "value": advantage + values,
+            "value": value_targets,
             "result": outcomes(rewards, signs)[0],
             "plies_left": at_the_end - clock + plies,
         }

@@ -30,9 +30,16 @@ const OPERATIONS = {
   },
 
   layer_norm({ eps }, x, weight, bias) {
-    const mean = x.reduce((sum, each) => sum + each) / x.length;
-    const variance = x.reduce((sum, each) => sum + (each - mean) ** 2, 0) / x.length;
-    return x.map((each, i) => ((each - mean) / Math.sqrt(variance + eps)) * weight[i] + bias[i]);
+    const width = weight.length;
+    const out = new Float32Array(x.length);
+    for (let start = 0; start < x.length; start += width) {
+      const row = x.subarray(start, start + width);
+      const mean = row.reduce((sum, each) => sum + each) / width;
+      const variance = row.reduce((sum, each) => sum + (each - mean) ** 2, 0) / width;
+      const spread = Math.sqrt(variance + eps);
+      out.set(row.map((each, i) => ((each - mean) / spread) * weight[i] + bias[i]), start);
+    }
+    return out;
   },
 
   // A linear layer on the patch round each square.

@@ -20,7 +20,6 @@ from checkers_env.lowlevel import Records, Words, kernel, pack_rules, piece_plan
 
 # Beside the cross-entropy, for a policy that learns from the engine.
 ENGINE_WEIGHTS = {"value_loss": 4.0, "regret": 30.0}
-FORCED_SHARE = 0.125  # forced hops teach only the value, so few of them are learned from
 _HOOK_COLUMNS = ("actions", "policy", "values", "value", "result", "plies_left")
 
 

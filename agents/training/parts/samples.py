@@ -14,6 +14,7 @@ Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 Table = TypeVar("Table", bound=NamedTuple)
 
+FORCED_SHARE = 0.125  # forced hops teach only the value, so few of them are learned from
 _ABSENT: NDArray[Any] = np.array(np.nan)  # it has no rows, and so is no column
 _PADDING = {"actions": -1, "values": -np.inf, "policy": 0}
 
@@ -118,8 +119,8 @@ class ReplayBuffer:
 
 
 def mostly_choices(samples: Samples, count: int, rng: np.random.Generator) -> Rows:
-    """`count` rows at random. Forced hops teach only the value, so few of them are drawn."""
-    order = np.argsort(rng.random(samples.size) * np.where(samples.is_forced(), 8, 1))
+    """`count` rows at random, of which few are forced."""
+    order = np.argsort(rng.random(samples.size) / np.where(samples.is_forced(), FORCED_SHARE, 1))
     return rng.permutation(order[: max(2, count)])  # BatchNorm needs two
 
 

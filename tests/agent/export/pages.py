@@ -12,7 +12,7 @@ def random_agent(kind="mlp", variant="american", rules=None):
     torch.manual_seed(0)
     sizes = {"width": 8, "blocks": 1}
     if kind == "with-evaluator":
-        sizes = {"policy": {"kind": "hop", **sizes}}
+        sizes = {"policy": {"kind": "hop", "hop_blocks": 1, "squared": True, **sizes}}
     network = networks.build({"kind": kind, **sizes}, variant_of(variant), None)
     for weights in network.parameters():
         weights.data += 0.05 * torch.randn_like(weights)

@@ -42,7 +42,8 @@ def test_init_extends_a_run_under_its_settings_and_records_it(tmp_path):
     agents.train(agents.TrainConfig(out=child, init=parent, steps=256, seed=1), quiet=True)
     old, new = settings_of(parent), settings_of(child)
     assert all(new[name] == old[name] for name in ("algo", "rules", "opening", "network"))
-    assert new["network"] == {"kind": "hop", "width": 4, "blocks": 1, "hop_width": 64}
+    scorer = {"hop_width": 64, "hop_blocks": 0, "squared": True}
+    assert new["network"] == {"kind": "hop", "width": 4, "blocks": 1, **scorer}
     assert new["parent"]["path"] == str(parent / "agent.safetensors")
     assert (new["parent"]["run_id"], new["parent"]["counters"]["steps"]) == (old["run_id"], 768)
     assert files(parent) == before

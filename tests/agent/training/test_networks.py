@@ -122,11 +122,23 @@ def test_expert_iteration_is_the_default_in_every_game(variant):
     assert agents.TrainConfig(out="run", variant=variant).algo == agents.ExpertIteration()
 
 
+hop_nets = pytest.mark.parametrize(
+    "scorer", [{}, {"hop_blocks": 2, "squared": True}], ids=["plain", "deep"]
+)
+
+
+def shaken(network):
+    """So that no weight is zero."""
+    for weight in network.parameters():
+        weight.data += 0.05 * torch.randn_like(weight)
+    return network
+
+
+@hop_nets
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=str)
-def test_a_hop_net_scores_given_actions_as_it_scores_all(variant):
+def test_a_hop_net_scores_given_actions_as_it_scores_all(variant, scorer):
     torch.manual_seed(0)
-    network = HopNet(width=8, blocks=1, variant=variant)
-    nn.init.normal_(network.place)
+    network = shaken(HopNet(width=8, blocks=1, variant=variant, **scorer))
     obs = torch.rand(3, *variant.observation_shape).round()
     actions = torch.randint(variant.actions, (3, 40))
     actions[0, 5:] = -1
@@ -152,10 +164,20 @@ def test_soap_solves_a_badly_conditioned_problem_that_adam_does_not(shape):
     assert error_after(Soap) < error_after(torch.optim.Adam) / 10
 
 
-def test_a_grown_hop_net_is_the_same_function():
-    network, obs = HopNet(width=8, blocks=1), torch.rand(3, 7, 8, 8).round()
-    nn.init.normal_(network.place)
+@hop_nets
+def test_a_hop_net_is_the_same_function_once_grown_or_loaded(scorer, tmp_path):
+    network = shaken(HopNet(width=8, blocks=1, **scorer))
+    obs = torch.rand(3, 7, 8, 8).round()
+    agents.Agent(network).save(tmp_path / "file")
     torch.testing.assert_close(network.grown(blocks=3)(obs), network(obs))
+    torch.testing.assert_close(agents.load(tmp_path / "file").network(obs), network(obs))
+
+
+@pytest.mark.parametrize("squared", [False, True])
+def test_weights_for_one_activation_are_refused_by_a_hop_net_with_the_other(squared, tmp_path):
+    agents.Agent(HopNet(squared=squared)).save(tmp_path / "file")
+    with pytest.raises(checkpoints.CheckpointError, match="is_squared"):
+        agents.load(tmp_path / "file", network=HopNet(squared=not squared))
 
 
 def test_a_hop_net_in_16_bits_scores_as_in_32_whatever_the_batch():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 from agents.networks import ExpertNet
 from agents.training.algorithms import PPO, ExpertIteration
@@ -83,6 +84,20 @@ def test_both_hops_of_a_real_winning_jump_return_a_win_to_ppo():
     learner = PPOLearner(settings, ExpertNet(width=4), ALONE)
     learner.envs.reset(options=DOUBLE_JUMP)
     assert learner.play()["value"].tolist() == pytest.approx([1, 1])
+
+
+def test_ppo_has_a_lambda_for_advantages_and_one_for_values():
+    def played(**lambdas):
+        torch.manual_seed(0)
+        settings = PPO(boards=8, rollout=8, **lambdas)
+        rollout = PPOLearner(settings, ExpertNet(width=4), ALONE).play()
+        return rollout["advantage"].tolist(), rollout["value"].tolist()
+
+    short = played(gae_lambda=0.5, value_lambda=0)
+    long = played(gae_lambda=0.9, value_lambda=0)
+    assert short[0] != long[0]
+    assert short[1] != long[1]
+    assert played(gae_lambda=0.5, value_lambda=0.9) == (short[0], long[1])
 
 
 @pytest.mark.parametrize(("opponent", "most"), [(None, 3), ("random", 6)])
