@@ -55,10 +55,14 @@ def test_q_learning_reaches_the_values_of_the_tablebase(run):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["pretrained-american-6x6"], ["greedy", "--variant", "pool-4x4-breakthrough"]]
+    "arguments",
+    [
+        ["--steps", "2000", "pretrained-american-6x6"],
+        ["--cpu-seconds", "0.1", "greedy", "--variant", "pool-4x4-breakthrough"],
+    ],
 )
 def test_a_best_response_is_trained_in_its_opponents_game(run, arguments):
-    names = run("exploitability.py", *arguments, "--steps", 2000)
+    names = run("exploitability.py", *arguments)
     assert names["response"].variant.name == arguments[-1].removeprefix("pretrained-")
     assert len(names["result"].games) == 2 * len(names["held_out"])
 
