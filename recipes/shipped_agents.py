@@ -4,8 +4,9 @@
 
 Each stage is an ordinary run in a folder of OUT, and begins from the last stage that won its match.
 The same command goes on after an interruption. It ends by writing OUT/agent.safetensors.
-That is a similar agent and not the same weights, as some stages run by the clock. A shipped file
-holds no settings, so `--init pretrained` goes on by expert iteration unless you name an algorithm.
+That is a similar agent and not the same weights, as some stages run by the clock. Before its stage
+"large", a game's agent is pretrained-GAME-1. A shipped file holds no settings, so
+`--init pretrained` goes on by expert iteration unless you name an algorithm.
 """
 
 import json
@@ -17,14 +18,15 @@ import tyro
 
 import agents
 from agents import Distillation, EngineSelfPlay, ExpertIteration
-from agents.networks import ExpertNet
+from agents.networks import ExpertNet, HopNet, WithEvaluator
 from checkers_env.openings import random_openings
 
-# The settings of a TrainConfig, and perhaps a first "network", or another agent to take the
-# "policy" from before the stage begins.
+# The settings of a TrainConfig, and perhaps a first "network". The stage "large" begins a new
+# policy, and may name a "donor" of weights for it.
 Stage = dict[str, Any]
 
 FIVE_MINUTES: Stage = {"algo": ExpertIteration(width=128, blocks=3, hop_width=96), "minutes": 5}
+LARGE_POLICY = {"width": 256, "blocks": 3, "hop_width": 256, "hop_blocks": 1, "squared": True}
 
 
 def evaluator(steps: int, **settings: Any) -> Stage:
@@ -39,12 +41,15 @@ _AMERICAN_POLICY = {"pieces": 5, "batch_size": 4096}
 _FLYING = {"endgame_share": 0.15, "reuse": 3}
 _LONG = _FLYING | {"buffer": 3_000_000, "batch_size": 8192}
 _POLICY = {"depth": 2, "reuse": 2, "batch_size": 1024, "exploration": 1, "endgame_share": 0.15}
-_SPARRING = {
+_LARGE = {
     "depth": 2,
-    "reuse": 2,
-    "temperature": 0.03,
+    "reuse": 2.5,
+    "memory": 32,
+    "batch_size": 2560,
+    "weight_decay": 0.03,
     "sparring_share": 0.5,
     "endgame_share": 0.1,
+    "bfloat16": True,
 }
 _DRAUGHTS_64 = {
     "expert": FIVE_MINUTES,
@@ -88,12 +93,12 @@ STAGES: dict[str, dict[str, Stage]] = {
         "evaluator": evaluator(1_500_000, nodes=100, pieces=5, phases=2, exploration=0.3),
     },
     "russian": _DRAUGHTS_64
-    | {"sparring": policy(4_000_000, **_SPARRING), "longer": policy(7_100_000, **_SPARRING)},
+    | {"large": policy(8_800_000, learning_rate=0.004, temperature=0.03, **_LARGE)},
     "brazilian": _DRAUGHTS_64
     | {
         "deeper": evaluator(11_000_000, nodes=250, learning_rate=0.0015, **_LONG),
-        "sparring": policy(2_000_000, learning_rate=0.002, **_SPARRING)
-        | {"policy": "pretrained-russian"},
+        "large": policy(2_500_000, learning_rate=0.0015, temperature=0.03, **_LARGE)
+        | {"donor": "pretrained-russian"},
     },
     "international": {
         "expert": FIVE_MINUTES,
@@ -112,6 +117,8 @@ STAGES: dict[str, dict[str, Stage]] = {
         "deeper": evaluator(
             23_000_000, nodes=250, learning_rate=0.0015, **_LONG | {"buffer": 4_000_000}
         ),
+        "large": policy(10_200_000, learning_rate=0.0035, temperature=0.025, **_LARGE)
+        | {"donor": "pretrained-russian"},
     },
 }
 
@@ -131,12 +138,24 @@ def score_of(run: Path, parent: Path, trains_policy: bool) -> float:
     return float(json.loads(record.read_text())["score"])
 
 
-def with_policy_of(donor: str, run: Path) -> Path:
-    """A file with the run's evaluator, and the policy of an agent for a game much like its own."""
-    agent, file = agents.load(run), run.with_name(f"{run.name}-and-{donor}.safetensors")
-    agent.network.policy.load_state_dict(agents.load(donor).network.policy.state_dict())
+def with_large_policy(run: Path, donor: str | None) -> Path:
+    """A file with the run's evaluator and a new policy, which has the donor's weights that fit."""
+    agent, file = agents.load(run), run.with_name(f"{run.name}-large.safetensors")
+    hops = agent.network.policy = HopNet(**LARGE_POLICY, variant=agent.variant)
+    if donor:
+        own = hops.state_dict()
+        given = agents.load(donor).network.policy.state_dict()
+        fitting = {name: given[name] for name in own if given[name].shape == own[name].shape}
+        hops.load_state_dict(fitting, strict=False)
     agent.save(file)
     return file
+
+
+def ship(run: Path, file: Path) -> None:
+    agent = agents.load(run)
+    if isinstance(agent.network, WithEvaluator):
+        agent.network.policy.half()  # half the file, and it loads in 32 bits again
+    agent.save(file)
 
 
 def main(variant: str, out: Path, /) -> None:
@@ -146,9 +165,9 @@ def main(variant: str, out: Path, /) -> None:
     for seed, (name, stage) in enumerate(STAGES[variant].items()):
         run = out / name
         settings = stage | {"variant": variant, "seed": seed, "threads": 1}
-        network, donor = settings.pop("network", None), settings.pop("policy", None)
+        network, donor = settings.pop("network", None), settings.pop("donor", None)
         if best:
-            init = with_policy_of(donor, best) if donor else best
+            init = with_large_policy(best, donor) if name == "large" else best
             settings |= {"init": init, "init_rate": 1, "init_warmup": 100, "opponents": []}
         agents.train(agents.TrainConfig(out=run, auto_resume=True, **settings), network=network)
         if best:
@@ -157,7 +176,7 @@ def main(variant: str, out: Path, /) -> None:
             if score <= 0.5:
                 continue
         best = run
-        agents.load(best).save(out / "agent.safetensors")
+        ship(best, out / "agent.safetensors")
 
 
 if __name__ == "__main__":

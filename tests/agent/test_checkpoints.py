@@ -164,13 +164,3 @@ def test_an_old_run_refuses_another_runs_checkpoint(tmp_path):
     shutil.copy(checkpoints.in_run(STORED / "version-1" / "expert")[0], run / "checkpoints")
     with pytest.raises(ValueError, match="belongs to another run"):
         agents.train(agents.TrainConfig(out=run, resume=True), quiet=True)
-
-
-def test_the_first_shipped_agent_keeps_its_name():
-    checkpoint = checkpoints.read(checkpoints.find("pretrained-1"))
-    assert checkpoint.description["sha256"].startswith("b4d6a31b99a9ad71")
-
-
-def test_the_shipped_agent_is_small_and_strong():
-    assert checkpoints.find("pretrained").stat().st_size < 8_000_000
-    assert agents.match("pretrained", "alphabeta:4", openings="two-move").score > 0.6

@@ -84,7 +84,7 @@ def with_layer(layer):
         (lambda: networks.WithEvaluator(Mine()), "your own network, a 'Mine'"),
         (lambda: with_layer(torch.nn.GELU()), "this ConvNet uses gelu"),
         (lambda: with_layer(torch.nn.Conv2d(16, 16, 1, groups=2)), "this ConvNet uses conv2d"),
-        (lambda: with_layer(torch.nn.LayerNorm(8)), "this ConvNet uses layer_norm"),
+        (lambda: with_layer(torch.nn.LayerNorm([8, 8])), "this ConvNet uses layer_norm"),
     ],
     ids=range(5),
 )
