@@ -19,12 +19,17 @@ const OPERATIONS = {
   linear({ width }, x, weight, bias) {
     const outputs = weight.length / width;
     const out = new Float32Array((x.length / width) * outputs);
-    for (let at = 0; at < out.length; at++) {
-      const row = Math.floor(at / outputs) * width;
-      const unit = at % outputs;
-      let sum = bias?.[unit] ?? 0;
-      for (let i = 0; i < width; i++) sum += x[row + i] * weight[unit * width + i];
-      out[at] = sum;
+    const active = new Int32Array(width);
+    for (let row = 0, at = 0; row < x.length; row += width) {
+      // Most inputs are 0, be they squares or the outputs of a ReLU.
+      let count = 0;
+      for (let i = 0; i < width; i++) if (x[row + i] !== 0) active[count++] = i;
+      for (let unit = 0; unit < outputs; unit++) {
+        const first = unit * width;
+        let sum = bias?.[unit] ?? 0;
+        for (let n = 0; n < count; n++) sum += x[row + active[n]] * weight[first + active[n]];
+        out[at++] = sum;
+      }
     }
     return out;
   },

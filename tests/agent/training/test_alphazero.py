@@ -126,8 +126,5 @@ def test_it_learns_to_play_and_the_search_adds_to_that(tmp_path):
     algo = agents.AlphaZero(width=64, blocks=1, boards=128, batch_size=128, simulations=8)
     agent = train(tmp_path, algo=algo, steps=80_000, opponents=[])
     assert agents.match(agent, "random").score > 0.85
-    bare, searching = (
-        agents.match(each, "alphabeta:2", openings="two-move").score
-        for each in (agent, agent.with_mcts(simulations=32))
-    )
-    assert searching > bare + 0.15
+    searching = agent.with_mcts(simulations=32)
+    assert agents.match(searching, agent, openings="two-move").score > 0.7
