@@ -221,7 +221,8 @@ class HopNet(nn.Module):
 
     def grown(self, *, blocks: int) -> "HopNet":
         """The same function with room to learn, in more `blocks`."""
-        grown = HopNet(**self.sizes | {"blocks": blocks}, variant=self.variant).to(self.place)
+        sizes: dict[str, Any] = self.sizes | {"blocks": blocks}
+        grown = HopNet(**sizes, variant=self.variant).to(self.place)
         known = {name: w for name, w in self.state_dict().items() if not name.startswith("trunk.")}
         grown.load_state_dict(known, strict=False)
         _inherit_trunk(grown.trunk, self.trunk)
