@@ -97,7 +97,7 @@ STAGES: dict[str, dict[str, Stage]] = {
     "brazilian": _DRAUGHTS_64
     | {
         "deeper": evaluator(11_000_000, nodes=250, learning_rate=0.0015, **_LONG),
-        "large": policy(2_500_000, learning_rate=0.0015, temperature=0.03, **_LARGE)
+        "large": policy(2_850_000, learning_rate=0.0015, temperature=0.03, **_LARGE)
         | {"donor": "pretrained-russian"},
     },
     "international": {
