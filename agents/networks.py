@@ -448,6 +448,14 @@ def transferred(network: nn.Module, variant: Variant) -> nn.Module:
     return network
 
 
+def load_fitting(network: nn.Module, weights: dict[str, Tensor]) -> list[str]:
+    """Load those of the `weights` whose names and shapes fit, and return their names."""
+    shapes = {name: weight.shape for name, weight in network.state_dict().items()}
+    fitting = {name: w for name, w in weights.items() if w.shape == shapes.get(name)}
+    network.load_state_dict(fitting, strict=False)
+    return list(fitting)
+
+
 def policy_of(network: nn.Module) -> nn.Module:
     """The network itself, or the one that stands beside an evaluator."""
     return network.policy if type(network) is WithEvaluator else network

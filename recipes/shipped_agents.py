@@ -18,7 +18,7 @@ import tyro
 
 import agents
 from agents import Distillation, EngineSelfPlay, ExpertIteration
-from agents.networks import ExpertNet, HopNet, WithEvaluator
+from agents.networks import ExpertNet, HopNet, WithEvaluator, load_fitting
 from checkers_env.openings import random_openings
 
 # The settings of a TrainConfig, and perhaps a first "network". The stage "large" begins a new
@@ -143,10 +143,7 @@ def with_large_policy(run: Path, donor: str | None) -> Path:
     agent, file = agents.load(run), run.with_name(f"{run.name}-large.safetensors")
     hops = agent.network.policy = HopNet(**LARGE_POLICY, variant=agent.variant)
     if donor:
-        own = hops.state_dict()
-        given = agents.load(donor).network.policy.state_dict()
-        fitting = {name: given[name] for name in own if given[name].shape == own[name].shape}
-        hops.load_state_dict(fitting, strict=False)
+        load_fitting(hops, agents.load(donor).network.policy.state_dict())
     agent.save(file)
     return file
 

@@ -206,9 +206,8 @@ def _transferred(
 ) -> tuple[nn.Module, list[str]]:
     """The parent's kind of network for another game, with the weights whose shapes fit."""
     network = networks.build(parent.description["network"], variant, own)
-    shapes = {name: weight.shape for name, weight in network.state_dict().items()}
-    fitting = {name: w for name, w in parent.weights().items() if w.shape == shapes.get(name)}
-    afresh = [name for name in shapes if name not in fitting]
+    fitting = networks.load_fitting(network, parent.weights())
+    afresh = [name for name in network.state_dict() if name not in fitting]
     if not fitting:
         raise ValueError(f"no weight of {parent.path} fits this network for {variant}")
     if afresh:
@@ -217,7 +216,6 @@ def _transferred(
             f"{', '.join(afresh)}. The other {len(fitting)} are taken over",
             stacklevel=2,
         )
-    network.load_state_dict(fitting, strict=False)
     return network, afresh
 
 
